@@ -1,0 +1,19 @@
+// What a connector is told when a workflow's `read` or `write` is bound.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/base/option.h"
+
+namespace sluice {
+
+struct BindContext {
+  std::string folder;                              // Absolute; where relative paths start.
+  std::map<std::string, std::string> connections;  // Name to URL.
+  std::map<std::string, std::string> environment;  // What the client passed on: S3 keys and endpoint.
+  std::vector<std::string> hints;                  // For a source: from its earlier SchemaOutgrown errors, in order.
+};
+
+}  // namespace sluice

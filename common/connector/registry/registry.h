@@ -1,0 +1,22 @@
+// The table of connectors.
+#pragma once
+
+#include <memory>
+
+#include "common/base/option.h"
+#include "common/connector/binding.h"
+#include "common/connector/source.h"
+#include "common/connector/target.h"
+
+namespace sluice {
+
+// Binds a `read` (a path or a map): checks options, lists inputs and infers the schema. Throws a Mistake for options.
+std::shared_ptr<const Source> BindSource(const Option& read, const BindContext& context);
+
+// Binds one `write` for rows of `schema`. Changes nothing anywhere.
+std::shared_ptr<const Target> BindTarget(const Option& write, const Schema& schema, const BindContext& context);
+
+std::shared_ptr<const Source> OpenSource(const ConnectorSpec& spec);
+std::shared_ptr<const Target> OpenTarget(const ConnectorSpec& spec);
+
+}  // namespace sluice

@@ -1,0 +1,1 @@
+sluice_library(data HOT USES base)

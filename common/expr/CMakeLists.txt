@@ -1,0 +1,1 @@
+sluice_library(expr HOT USES text)

@@ -1,0 +1,1 @@
+sluice_library(text HOT USES data)

@@ -1,0 +1,42 @@
+# The compiler and libraries. scripts/build installs them.
+channels:
+  - conda-forge
+dependencies:
+  - gxx_linux-64=14
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - mold
+  - capnproto=1.5
+  - cli11=2
+  - cpp-httplib=0.43
+  - cppzmq=4.11
+  - fast_float=8
+  - fmt=12
+  - gtest=1.17
+  - indicators=2
+  - isa-l=2
+  - libabseil
+  - libarrow=25
+  - libhwy=1.4
+  - libmongoc=1.23
+  - libparquet=25
+  - libpq
+  - libsodium=1
+  - libsqlite=3
+  - libutf8proc=2
+  - libxml2-devel=2.15
+  - mariadb-connector-c=3
+  - mimalloc=3
+  - nlohmann_json=3
+  - prometheus-cpp=1
+  - re2
+  - rocksdb=11.8
+  - simdjson=4
+  - simdutf=8
+  - snappy=1.2
+  - spdlog=1.17
+  - xxhash=0.8
+  - yaml-cpp=0.8
+  - zeromq=4.3
+  - zstd=1.5

@@ -1,0 +1,41 @@
+// From a submission to a plan: parse, bind, optimise, and cut into stages. Reads inputs, so it may be slow.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/plan/attempt.h"
+#include "common/plan/plan.h"
+#include "common/plan/submission.h"
+
+namespace sluice {
+
+// What earlier tries of the same job have found out.
+struct Lessons {
+  std::map<std::string, std::vector<std::string>> hints;  // By PlannedSource::dataset, from SchemaOutgrown.
+  bool broadcast_outgrown = false;                        // An exchange passed its max_bytes.
+
+  static auto Fields(auto& self) { return std::tie(self.hints, self.broadcast_outgrown); }
+};
+
+struct CompileContext {
+  int64_t now_microseconds = 0;  // The job's one now().
+  int workers = 1;               // Processes.
+  int slots = 1;                 // Threads in all of them.
+  int64_t memory_bytes = 0;      // Of the smallest worker.
+  Lessons lessons;
+  // Reads a record of the master's store; may be empty.
+  std::function<std::optional<std::string>(const std::string& key)> read_record;
+};
+
+// Throws a usage Error whose message lists every mistake found.
+Plan Compile(const Submission& submission, const CompileContext& context);
+
+// The store's records, by key, in which a finished run's real counts correct the estimates of the next.
+std::map<std::string, std::string> StatisticsRecords(const Plan& plan, const std::vector<ActivityCounts>& counts);
+
+}  // namespace sluice

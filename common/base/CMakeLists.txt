@@ -1,2 +1,2 @@
-sluice_library(base LINKS absl_strings)
+sluice_library(base LINKS absl_strings xxhash)
 target_link_libraries(sluice_base PUBLIC fmt)

@@ -1,6 +1,7 @@
 // What workers and the master agree on about a run's staging.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -29,5 +30,8 @@ class RejectStager {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Passes the staged rows in chunks. Throws a transient Error if their file is gone or damaged.
+void ReadStagedRejects(std::string_view receipt, const std::function<void(std::vector<BadRow>)>& take);
 
 }  // namespace sluice

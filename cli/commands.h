@@ -1,0 +1,13 @@
+// Every command. Each is declared in the file of its name, and listed in main.cpp.
+#pragma once
+
+#include "cli/command.h"
+
+namespace sluice {
+
+void AddRunCommand(const Command& program);
+void AddCheckCommand(const Command& program);
+void AddPreviewCommand(const Command& program);
+void AddCopyCommand(const Command& program);
+
+}  // namespace sluice

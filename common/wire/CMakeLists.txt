@@ -1,0 +1,1 @@
+sluice_library(wire USES plan)

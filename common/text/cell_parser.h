@@ -1,0 +1,48 @@
+// Converts runs of text, wherever they lie, to columns: the kernel of ParseColumn and of the text readers.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/data/column.h"
+#include "common/text/date_pattern.h"
+#include "common/text/parse.h"
+
+namespace sluice {
+
+// The texts of one column. A cell whose data() is null is a NULL. The 32 bytes after every other cell are readable, as
+// they are in any Buffer or Arena.
+using Cells = std::span<const std::string_view>;
+
+// Views of a text column, valid while it lives.
+std::vector<std::string_view> CellsOf(const Column& texts);
+
+// Immutable and thread-safe.
+class CellParser {
+ public:
+  // The type is not nested.
+  CellParser(Type type, Spelling spelling);
+
+  // As ParseColumn. Values of a text type are copied.
+  Column Parse(Cells cells, RowErrors& errors) const;
+
+  // Parses the cells that are spelled in the plainest way for the type, which is fast and proves that inference would
+  // give them this type. Appends the rows of all others, whose elements it leaves to ParseOne. Not for text types.
+  Column ParsePlain(Cells cells, std::vector<uint32_t>& other_rows) const;
+
+  // Parses any spelling into a row of a column from ParsePlain. Returns false, and changes nothing, if it cannot.
+  bool ParseOne(std::string_view text, Column& column, size_t row) const;
+
+  // "'2.75' is not an int"
+  std::string Complaint(std::string_view text) const;
+
+ private:
+  Type type_;
+  Spelling spelling_;
+  std::optional<DatePattern> pattern_;
+};
+
+}  // namespace sluice

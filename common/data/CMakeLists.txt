@@ -1,1 +1,1 @@
-sluice_library(data HOT USES base)
+sluice_library(data HOT USES base LINKS xxhash)

@@ -1,0 +1,1 @@
+sluice_library(activity USES plan LINKS absl_strings)

@@ -1,0 +1,68 @@
+// Column ids: the table that names them, sets of them, and maps from some to others.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/expr/expr.h"
+
+namespace sluice {
+
+// Every column of a workflow and of its rewrites. It only grows, so references into it stay valid.
+class ColumnTable {
+ public:
+  const ColumnRef& Add(std::string name, Type type);
+  const ColumnRef& operator[](ColumnId id) const { return columns_.at(id - 1); }
+
+  // "a, b", and "a desc, b".
+  std::string Names(std::span<const ColumnId> ids) const;
+  std::string Names(std::span<const SortKey> keys) const;
+  // About the bytes that these take in one row.
+  double RowBytes(std::span<const ColumnId> ids) const;
+
+ private:
+  std::deque<ColumnRef> columns_;
+};
+
+// Ascending, without repeats and without 0.
+using ColumnSet = std::vector<ColumnId>;
+
+ColumnSet SetOf(std::vector<ColumnId> ids);
+std::vector<ColumnId> IdsOf(std::span<const ColumnRef> columns);
+std::vector<ColumnId> IdsOf(std::span<const SortKey> keys);
+std::vector<ColumnId> InputsOf(const AggregateCall& call);
+
+bool Contains(const ColumnSet& set, ColumnId id);
+bool Includes(const ColumnSet& whole, const ColumnSet& part);
+ColumnSet Union(const ColumnSet& left, const ColumnSet& right);
+ColumnSet Intersection(const ColumnSet& left, const ColumnSet& right);
+ColumnSet Difference(const ColumnSet& left, const ColumnSet& right);
+
+// Sort keys, the most significant first. A column stands at most once.
+using Order = std::vector<SortKey>;
+
+// `first`, with its ties broken by `second`.
+Order Then(const Order& first, const Order& second);
+Order Ascending(std::span<const ColumnId> ids);
+
+// Replaces some columns by others of the same types, and leaves the rest.
+struct ColumnMap {
+  const ColumnTable& table;
+  std::map<ColumnId, ColumnId> ids;
+
+  ColumnId operator()(ColumnId id) const;
+  ColumnRef operator()(const ColumnRef& column) const;
+  SortKey operator()(SortKey key) const;
+  ExprPtr operator()(const ExprPtr& expr) const;  // Null stays null.
+  AggregateCall operator()(AggregateCall call) const;
+  template <typename T>
+  std::vector<T> operator()(std::vector<T> items) const {
+    for (T& item : items) item = (*this)(item);
+    return items;
+  }
+};
+
+}  // namespace sluice

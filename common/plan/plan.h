@@ -258,9 +258,11 @@ struct Plan {
   std::vector<Stage> stages;  // Producers come before their consumers.
   std::vector<ActivityLabel> activities;
   std::optional<RejectPolicy> rejects;  // Without it, the first bad row fails the job.
+  std::string explanation;              // For people: an encoded Explanation.
 
   static auto Fields(auto& self) {
-    return std::tie(self.sources, self.targets, self.exchanges, self.stages, self.activities, self.rejects);
+    return std::tie(self.sources, self.targets, self.exchanges, self.stages, self.activities, self.rejects,
+                    self.explanation);
   }
 };
 

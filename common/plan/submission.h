@@ -14,6 +14,7 @@ enum class Purpose : uint8_t {
   kRun,
   kAnalyze,  // Runs everything and publishes nothing.
   kPreview,  // Collects the first rows of one dataset, and touches no target.
+  kPlan,     // Ends once it is planned, for `check` and `explain`.
 };
 
 // A file as the client read it.

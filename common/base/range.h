@@ -26,8 +26,13 @@ class RangeTracker {
  public:
   explicit RangeTracker(Range range) : range_(range), claimed_(range.begin) {}
 
+  // A view of the units of `whole` that lie in `window`, counted from the window's start: one file among many.
+  // It claims from `whole`, which outlives it, and is never split itself.
+  RangeTracker(RangeTracker& whole, Range window) : whole_(&whole), range_(window), claimed_(0) {}
+
   // Claims the units below `wanted_end` that are still this attempt's, and returns the end of all claimed so far.
   int64_t Claim(int64_t wanted_end) {
+    if (whole_ != nullptr) return InWindow(whole_->Claim(range_.begin + std::min(wanted_end, range_.size())));
     const std::scoped_lock lock(mutex_);
     claimed_ = std::max(claimed_, std::min(wanted_end, range_.end));
     return claimed_;
@@ -44,16 +49,24 @@ class RangeTracker {
   }
 
   Range range() const {
+    if (whole_ != nullptr) {
+      const Range whole = whole_->range();
+      return {InWindow(whole.begin), InWindow(whole.end)};
+    }
     const std::scoped_lock lock(mutex_);
     return range_;
   }
 
   int64_t claimed() const {
+    if (whole_ != nullptr) return InWindow(whole_->claimed());
     const std::scoped_lock lock(mutex_);
     return claimed_;
   }
 
  private:
+  int64_t InWindow(int64_t unit) const { return std::clamp(unit, range_.begin, range_.end) - range_.begin; }
+
+  RangeTracker* whole_ = nullptr;
   mutable std::mutex mutex_;
   Range range_;
   int64_t claimed_;

@@ -13,6 +13,7 @@
 #include "common/base/option.h"
 #include "common/connector/source.h"
 #include "common/data/column.h"
+#include "common/io/byte_sink.h"
 #include "common/io/input_file.h"
 
 namespace sluice {
@@ -49,13 +50,6 @@ class FileDecoder {
 
   // Lines and raw text of ascending positions. The caller fills in the file's name.
   virtual std::vector<RowOrigin> Locate(InputFile& file, std::span<const int64_t> positions) const = 0;
-};
-
-// Takes the bytes of an output, in order.
-class ByteSink {
- public:
-  virtual ~ByteSink() = default;
-  virtual void Write(std::string_view bytes) = 0;
 };
 
 // Encodes one attempt's rows as a fragment: bytes that mean the same wherever in the file they are put.

@@ -80,10 +80,13 @@ struct AttemptResult {
   std::vector<ActivityCounts> activities;  // As in Plan::activities.
   Counters counters;
   int64_t spilled_bytes = 0;
+  // Limits were full on every path, so the reading ended early: later ranges add nothing, and `seams.end` means
+  // nothing.
+  bool sated = false;
 
   static auto Fields(auto& self) {
     return std::tie(self.covered, self.seams, self.failure, self.rows_read, self.receipts, self.outputs, self.rejected,
-                    self.rejects_receipt, self.activities, self.counters, self.spilled_bytes);
+                    self.rejects_receipt, self.activities, self.counters, self.spilled_bytes, self.sated);
   }
 };
 

@@ -78,12 +78,13 @@ struct JobStatus {
   std::vector<std::string> notes;          // Lost workers, stalls, hot keys.
   std::vector<AttemptSpan> timeline;       // The first 2,000 attempts. Left out of lists and of progress reports.
   std::vector<std::string> assembled;      // Of a preview that succeeded: see AssembleTargets.
+  std::string explanation;                 // Plan::explanation. Left out wherever the timeline is.
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.workflow, self.owner, self.state, self.message, self.usage_mistake,
                     self.submitted_microseconds, self.seconds, self.progress, self.rows_read, self.targets,
                     self.rejected, self.counters, self.splits, self.retries, self.cache_hits, self.spilled_bytes,
-                    self.shuffled_bytes, self.activities, self.notes, self.timeline, self.assembled);
+                    self.shuffled_bytes, self.activities, self.notes, self.timeline, self.assembled, self.explanation);
   }
 };
 

@@ -1,0 +1,2 @@
+sluice_library(log USES base LINKS spdlog)
+target_compile_definitions(sluice_log PRIVATE SPDLOG_COMPILED_LIB SPDLOG_SHARED_LIB SPDLOG_FMT_EXTERNAL)

@@ -1,0 +1,32 @@
+// The log, on stderr. spdlog stays behind this header. Thread-safe. Never pass it a submission, a plan or a key.
+#pragma once
+
+#include <fmt/base.h>
+
+#include <cstdint>
+
+namespace sluice {
+
+enum class LogLevel : uint8_t { kDebug, kInfo, kWarning };
+
+// Until this is called, as in an embedded run, only warnings are shown, and without the time.
+void StartServerLog(LogLevel least);
+
+void LogFormatted(LogLevel level, fmt::string_view format, fmt::format_args args);
+
+template <typename... Args>
+void LogDebug(fmt::format_string<Args...> format, Args&&... args) {
+  LogFormatted(LogLevel::kDebug, format.get(), fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+void LogInfo(fmt::format_string<Args...> format, Args&&... args) {
+  LogFormatted(LogLevel::kInfo, format.get(), fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+void LogWarning(fmt::format_string<Args...> format, Args&&... args) {
+  LogFormatted(LogLevel::kWarning, format.get(), fmt::make_format_args(args...));
+}
+
+}  // namespace sluice

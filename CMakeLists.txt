@@ -28,3 +28,6 @@ include(cmake/targets.cmake)
 enable_testing()
 add_custom_target(unit_tests)
 sluice_add_folders(common master worker cli tests)
+
+add_executable(sluice main.cpp)
+target_link_libraries(sluice PRIVATE sluice_cli mimalloc)

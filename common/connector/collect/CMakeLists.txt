@@ -1,0 +1,1 @@
+sluice_library(collect USES connector)

@@ -1,0 +1,20 @@
+#include <csignal>
+
+#include "cli/commands.h"
+
+// The sanitizers need their own allocator.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#include <mimalloc-new-delete.h>
+#endif
+
+int main(int argc, char** argv) {
+  // A closed socket or a file size limit must come back as an error from the call, not end the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return sluice::RunCommandLine(argc, argv, [](const sluice::Command& program) {
+    sluice::AddRunCommand(program);
+    sluice::AddCheckCommand(program);
+    sluice::AddPreviewCommand(program);
+    sluice::AddCopyCommand(program);
+  });
+}

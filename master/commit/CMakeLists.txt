@@ -1,0 +1,1 @@
+sluice_library(commit USES plan registry log LINKS simdutf)

@@ -1,0 +1,96 @@
+#include "master/commit/commit.h"
+
+#include <future>
+
+#include "common/connector/registry/registry.h"
+#include "common/log/log.h"
+#include "common/plan/staging.h"
+#include "master/commit/rejects.h"
+
+namespace sluice {
+namespace {
+
+// Targets mostly wait for their disk or server, so several are assembled at once.
+constexpr size_t kConcurrentTargets = 4;
+
+size_t TargetCount(const Plan& plan) { return plan.targets.size() + (plan.rejects ? 1 : 0); }
+
+std::shared_ptr<const Target> TargetAt(const Plan& plan, size_t index) {
+  return OpenTarget(index < plan.targets.size() ? plan.targets[index].spec : plan.rejects.value().target);
+}
+
+std::string AssembleTarget(const Plan& plan, std::string_view run, size_t index,
+                           std::span<const AttemptResult> results) {
+  const auto target = TargetAt(plan, index);
+  const StagingId staging = StagingIdOf(run, index);
+  std::vector<std::string> receipts;
+  if (index == plan.targets.size()) {
+    receipts.push_back(WriteRejects(plan, *target, staging, results));
+    return target->Assemble(staging, receipts);
+  }
+  std::vector<size_t> owners;
+  for (size_t i = 0; i < results.size(); ++i) {
+    for (const TargetReceipt& receipt : results[i].receipts) {
+      if (receipt.target != index) continue;
+      receipts.push_back(receipt.receipt);
+      owners.push_back(i);
+    }
+  }
+  try {
+    return target->Assemble(staging, receipts);
+  } catch (const StagedOutputLost& lost) {
+    std::vector<size_t> lost_results;
+    for (const size_t receipt : lost.receipts()) lost_results.push_back(owners.at(receipt));
+    throw StagedOutputLost(lost.what(), std::move(lost_results));
+  }
+}
+
+}  // namespace
+
+void PrepareTargets(const Plan& plan, std::string_view run) {
+  for (size_t i = 0; i < TargetCount(plan); ++i) TargetAt(plan, i)->Prepare(StagingIdOf(run, i));
+}
+
+Assembled AssembleTargets(const Plan& plan, std::string_view run, std::span<const AttemptResult> results) {
+  if (plan.rejects) CheckRejectLimit(plan, results);
+  Assembled assembled;
+  while (assembled.size() < TargetCount(plan)) {
+    std::vector<std::future<std::string>> running;
+    for (size_t i = assembled.size(); i < TargetCount(plan) && running.size() < kConcurrentTargets; ++i) {
+      running.push_back(std::async(running.empty() ? std::launch::deferred : std::launch::async,
+                                   [&, i] { return AssembleTarget(plan, run, i, results); }));
+    }
+    for (auto& target : running) assembled.push_back(target.get());
+  }
+  return assembled;
+}
+
+void PublishTargets(const Plan& plan, std::string_view run, const Assembled& assembled) {
+  // The rejects go first, so that whoever sees a target can also see what it lacks.
+  for (size_t turn = 0; turn < TargetCount(plan); ++turn) {
+    const size_t i = (plan.targets.size() + turn) % TargetCount(plan);
+    TargetAt(plan, i)->Publish(StagingIdOf(run, i), assembled.at(i));
+  }
+}
+
+void CleanTargets(const Plan& plan, std::string_view run) {
+  // Backwards, so that a folder made for an earlier target is empty by its turn.
+  for (size_t i = TargetCount(plan); i-- > 0;) {
+    try {
+      TargetAt(plan, i)->Clean(StagingIdOf(run, i));
+    } catch (const std::exception& error) {
+      LogWarning("cannot remove the staging of run {}: {}", run, error.what());
+    }
+  }
+}
+
+std::string DescribeFailure(const Plan& plan, const AttemptFailure& failure) {
+  if (failure.kind != AttemptFailure::Kind::kBadRow) return failure.message;
+  std::string text = failure.message.empty() ? "" : failure.message + "\n";
+  text += DescribeBadRow(plan, failure.bad_row);
+  if (!plan.rejects)
+    text += "\nTo set bad rows aside and go on, add to the workflow:\n  rejects: {write: rejects.jsonl}";
+  return text;
+}
+
+}  // namespace sluice

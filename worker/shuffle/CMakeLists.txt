@@ -1,0 +1,1 @@
+sluice_library(shuffle HOT USES plan)

@@ -2,6 +2,8 @@
 # Sourced by the other scripts: installs conda environments, outside the checkout so that checkouts share them.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034 # The scripts that source this use it.
+build=$root/build${SLUICE_SANITIZE:+-${SLUICE_SANITIZE//,/-}}
 environments=${SLUICE_ENVIRONMENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/sluice/environments}
 
 # Prints the folder of the environment that a file describes, after installing it if need be.

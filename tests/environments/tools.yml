@@ -12,6 +12,7 @@ dependencies:
   - types-pyyaml
   - lxml
   - minio-server
+  - clang-22
   - clang-tools=22
   - mypy
   - ruff

@@ -1,0 +1,12 @@
+# The engines that sluice is timed beside. scripts/bench installs them.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.13
+  - python-duckdb=1.5
+  - polars
+  - pyarrow
+  - pyyaml
+  - lxml
+  - pyspark=4
+  - openjdk=17

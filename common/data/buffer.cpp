@@ -17,6 +17,14 @@ Buffer Buffer::Filled(size_t size, unsigned char byte) {
   return buffer;
 }
 
+Buffer Buffer::Bundle(std::vector<Buffer> buffers) {
+  Buffer bundle;
+  for (const Buffer& buffer : buffers) bundle.size_ += buffer.size_;
+  const auto held = std::make_shared<std::vector<Buffer>>(std::move(buffers));
+  bundle.memory_ = std::shared_ptr<char>(held, reinterpret_cast<char*>(held.get()));
+  return bundle;
+}
+
 Buffer Buffer::Slice(size_t offset, size_t size) const {
   Buffer slice;
   slice.memory_ = std::shared_ptr<char>(memory_, memory_.get() + offset);

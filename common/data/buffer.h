@@ -20,6 +20,8 @@ class Buffer {
   // Not initialised.
   explicit Buffer(size_t size);
   static Buffer Filled(size_t size, unsigned char byte);
+  // One owner that keeps many alive, and so is cheap to copy. It has their total size, but no bytes to read.
+  static Buffer Bundle(std::vector<Buffer> buffers);
 
   template <typename T = char>
   T* data() const {

@@ -80,6 +80,9 @@ struct AttemptResult {
   std::vector<ActivityCounts> activities;  // As in Plan::activities.
   Counters counters;
   int64_t spilled_bytes = 0;
+  // A limit was full before the end of a scan's range, so that nothing after it in the source can matter. `covered` is
+  // the whole range, but `seams->end` does not hold.
+  bool ended_early = false;
   // Limits were full on every path, so the reading ended early: later ranges add nothing, and `seams.end` means
   // nothing.
   bool sated = false;

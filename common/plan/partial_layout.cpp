@@ -9,9 +9,8 @@ bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> name
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-std::optional<std::vector<Type>> SumLayout(const Type& argument) {
+std::vector<Type> SumLayout(const Type& argument) {
   if (argument.is_floating()) return std::vector<Type>(kRealSumColumns, TypeKind::kBigint);
-  if (!argument.is_numeric()) return std::nullopt;
   // The sum and the count; for the widest values, also how often the sum has wrapped around.
   std::vector<Type> types{Type::Decimal(kMaxDecimalDigits, argument.scale()), TypeKind::kBigint};
   if (argument.storage() == Storage::kInt128) types.emplace_back(TypeKind::kBigint);
@@ -25,7 +24,7 @@ std::optional<std::vector<Type>> PartialLayout(const AggregateCall& call, const 
   if (IsOneOf(call.function, {"min", "max", "bool_and", "bool_or"})) return std::vector{type_of(call.arguments[0])};
   if (call.distinct) return std::nullopt;
   if (call.function == "count") return std::vector<Type>{TypeKind::kBigint};
-  if (IsOneOf(call.function, {"sum", "avg"})) return SumLayout(type_of(call.arguments[0]));
+  if (IsOneOf(call.function, {"sum", "avg", "count_if"})) return SumLayout(type_of(call.arguments[0]));
   if (!IsOneOf(call.function, {"first", "last", "any_value", "arg_min", "arg_max"})) return std::nullopt;
   // The row that is ahead so far, and whether there is one.
   std::vector<Type> types;

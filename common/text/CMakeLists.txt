@@ -1,1 +1,1 @@
-sluice_library(text HOT USES data)
+sluice_library(text HOT USES data LINKS simdutf)

@@ -20,6 +20,9 @@ using Cells = std::span<const std::string_view>;
 // Views of a text column, valid while it lives.
 std::vector<std::string_view> CellsOf(const Column& texts);
 
+// A column of a type stored as Text, which points to the cells. The caller gives it their owners.
+Column ViewCells(Cells cells, const Type& type);
+
 // Immutable and thread-safe.
 class CellParser {
  public:
@@ -40,6 +43,12 @@ class CellParser {
   std::string Complaint(std::string_view text) const;
 
  private:
+  // Without `prove`, it also takes what is quick to read but would make inference choose another type.
+  Column ParseQuickly(Cells cells, bool prove, std::vector<uint32_t>& other_rows) const;
+  Column ParseTexts(Cells cells, RowErrors& errors) const;
+  bool ParseNumber(std::string_view text, Column& column, size_t row) const;
+  std::optional<int64_t> ParseWithPattern(std::string_view text) const;
+
   Type type_;
   Spelling spelling_;
   std::optional<DatePattern> pattern_;

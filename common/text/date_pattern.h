@@ -54,7 +54,8 @@ class DatePattern {
 
   std::vector<Step> steps_;
   std::string layout_;  // "00/00/0000", or empty if the pattern has no fixed layout.
-  Slot slots_[6];       // Year, month, day, hour, minute and second.
+  std::string headroom_;
+  Slot slots_[6];  // Year, month, day, hour, minute and second.
   bool has_date_ = false;
   bool has_time_ = false;
   bool has_offset_ = false;

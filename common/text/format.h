@@ -11,7 +11,10 @@ namespace sluice {
 // A text column that spells each value of any type as SQL's CAST does. NULL stays NULL.
 Column FormatColumn(const Column& column);
 
-// The same spelling, with "NULL" for NULL.
+// The same with another spelling, such as AppendJson.
+Column FormatRows(const Column& column, void (*append)(const Column& column, size_t row, std::string& out));
+
+// FormatColumn's spelling, with "NULL" for NULL.
 std::string FormatValue(const Value& value);
 
 // Appends one value as JSON, with "null" for NULL.

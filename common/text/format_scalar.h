@@ -4,8 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string_view>
 
-#include "common/data/type.h"
+#include "common/data/column.h"
 
 namespace sluice {
 
@@ -27,5 +29,12 @@ char* WriteTimestamp(int64_t microseconds, char* out);
 char* WriteTimestampTz(int64_t microseconds, char* out);
 char* WriteTimestampNs(int64_t nanoseconds, char* out);
 char* WriteInterval(const Interval& value, char* out);
+
+// Whether the functions above cover the type: it is neither nested nor stored as Text.
+bool IsScalar(const Type& type);
+
+// Writes the values of such a column from row `first` on, one for each of `cells`, which are set to their texts: empty
+// for NULL. There must be room for kMaxScalarBytes a value.
+char* WriteScalars(const Column& column, size_t first, std::span<std::string_view> cells, char* out);
 
 }  // namespace sluice

@@ -1,0 +1,1 @@
+sluice_library(arrow HOT USES connector io LINKS arrow simdutf)

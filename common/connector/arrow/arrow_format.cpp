@@ -1,0 +1,427 @@
+#include "common/connector/arrow/arrow_format.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/compression.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <mutex>
+
+#include "common/base/codec.h"
+#include "common/connector/arrow/arrow_arrays.h"
+#include "common/connector/arrow/arrow_types.h"
+#include "common/connector/arrow/typed_decoder.h"
+#include "common/connector/batch_reader.h"
+#include "common/data/column_builder.h"
+
+namespace sluice {
+namespace {
+
+namespace ipc = arrow::ipc;
+
+constexpr std::string_view kFileMagic = "ARROW1";
+constexpr std::string_view kEndOfStream{"\xFF\xFF\xFF\xFF\0\0\0\0", 8};
+constexpr int kPositionBits = 42;
+
+constexpr std::string_view kCompressionChoices = "none|lz4|zstd";
+constexpr std::array kCompressions{arrow::Compression::UNCOMPRESSED, arrow::Compression::LZ4_FRAME,
+                                   arrow::Compression::ZSTD};
+
+// Smaller batches are gathered, since each record batch costs its readers a few hundred bytes and some time.
+constexpr size_t kSmallestRecordBatchRows = kBatchRows / 2;
+constexpr size_t kLargestGatheredBytes = 1 << 20;
+
+// Arrow may read from its own threads, and our errors must not pass through them.
+class ArrowInput : public arrow::io::RandomAccessFile {
+ public:
+  explicit ArrowInput(InputFile& file) : file_(file) {}
+
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+  arrow::Result<int64_t> GetSize() override { return file_.size(); }
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  arrow::Status Seek(int64_t position) override {
+    position_ = position;
+    return arrow::Status::OK();
+  }
+
+  arrow::Result<int64_t> Read(int64_t count, void* into) override {
+    if (position_ < 0 || count < 0) return arrow::Status::Invalid("it refers to bytes outside itself");
+    try {
+      const auto read =
+          static_cast<int64_t>(file_.ReadAt(position_, static_cast<char*>(into), static_cast<size_t>(count)));
+      position_ += read;
+      return read;
+    } catch (const Error& error) {
+      failure_ = error;
+      return arrow::Status::IOError(error.what());
+    }
+  }
+
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t count) override {
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer, arrow::AllocateBuffer(std::min(count, file_.size())));
+    ARROW_ASSIGN_OR_RAISE(const int64_t read, Read(buffer->size(), buffer->mutable_data()));
+    return arrow::SliceBuffer(buffer, 0, read);
+  }
+
+  void Check(const arrow::Status& status) const {
+    if (failure_) throw Error(*failure_);
+    if (!status.ok()) Throw(ErrorKind::kFailed, "it is not an Arrow IPC file, or it is damaged: {}", status.message());
+  }
+
+  template <typename T>
+  T Check(arrow::Result<T> result) const {
+    Check(result.status());
+    return result.MoveValueUnsafe();
+  }
+
+ private:
+  InputFile& file_;
+  int64_t position_ = 0;
+  std::optional<Error> failure_;
+};
+
+bool HasAt(InputFile& file, int64_t offset, std::string_view expected) {
+  std::string bytes(expected.size(), '\0');
+  return offset >= 0 && file.ReadAt(offset, bytes.data(), bytes.size()) == bytes.size() && bytes == expected;
+}
+
+// The record batches of a file, each of which is a group, or of a stream, which is one group as a whole.
+class RecordBatches {
+ public:
+  // Reads only the given fields, which ascend; all if there are none.
+  RecordBatches(InputFile& file, std::vector<int> fields) : input_(std::make_shared<ArrowInput>(file)) {
+    ipc::IpcReadOptions options;
+    options.use_threads = false;
+    options.included_fields = std::move(fields);
+    if (HasAt(file, 0, kFileMagic)) {
+      file_ = input_->Check(ipc::RecordBatchFileReader::Open(input_, options));
+      return;
+    }
+    // Without its end mark, a stream that was cut between two batches would look whole.
+    if (!HasAt(file, file.size() - static_cast<int64_t>(kEndOfStream.size()), kEndOfStream)) {
+      Throw(ErrorKind::kFailed, "it is not an Arrow IPC file, or it was cut short");
+    }
+    stream_ = input_->Check(ipc::RecordBatchStreamReader::Open(input_, options));
+  }
+
+  std::shared_ptr<arrow::Schema> schema() const { return file_ ? file_->schema() : stream_->schema(); }
+  size_t groups() const { return file_ ? static_cast<size_t>(file_->num_record_batches()) : 1; }
+
+  void Start(size_t group) { next_batch_ = static_cast<int>(group); }
+
+  // Null at the end of the group.
+  std::shared_ptr<arrow::RecordBatch> Next() {
+    std::shared_ptr<arrow::RecordBatch> batch;
+    if (stream_) batch = input_->Check(stream_->Next());
+    if (file_ && next_batch_) batch = input_->Check(file_->ReadRecordBatch(*std::exchange(next_batch_, std::nullopt)));
+    if (batch) input_->Check(batch->ValidateFull());
+    return batch;
+  }
+
+ private:
+  std::shared_ptr<ArrowInput> input_;
+  std::shared_ptr<ipc::RecordBatchFileReader> file_;
+  std::shared_ptr<ipc::RecordBatchStreamReader> stream_;
+  std::optional<int> next_batch_;
+};
+
+// The first field alone, where only the rows count.
+std::vector<int> FieldsToRead(const Schema& schema, std::span<const FileColumn> columns) {
+  std::vector<int> fields;
+  for (const FileColumn& column : columns) fields.push_back(static_cast<int>(column.field));
+  if (fields.empty() && !schema.empty()) fields.push_back(0);
+  std::ranges::sort(fields);
+  fields.erase(std::unique(fields.begin(), fields.end()), fields.end());
+  return fields;
+}
+
+class RecordBatchReader : public GroupReader {
+ public:
+  RecordBatchReader(const Schema& schema, InputFile& file, std::span<const FileColumn> columns, int64_t most_group_rows)
+      : schema_(schema),
+        columns_(columns.begin(), columns.end()),
+        fields_(FieldsToRead(schema, columns)),
+        batches_(file, fields_),
+        most_group_rows_(most_group_rows) {}
+
+  void Start(size_t group) override {
+    batches_.Start(group);
+    batch_.reset();
+  }
+
+  size_t Next() override {
+    block_start_ += block_rows_;
+    while (!batch_ || block_start_ == batch_->num_rows()) {
+      block_start_ = 0;
+      batch_.reset();
+      batch_ = batches_.Next();
+      if (!batch_) return 0;
+      if (batch_->num_rows() > most_group_rows_)
+        Throw(ErrorKind::kFailed, "a record batch has more than {} rows", most_group_rows_);
+    }
+    block_rows_ = std::min<int64_t>(kBatchRows, batch_->num_rows() - block_start_);
+    return static_cast<size_t>(block_rows_);
+  }
+
+  Column Load(size_t index, RowErrors& errors) override {
+    const FileColumn& column = columns_[index];
+    const auto place =
+        static_cast<int>(std::ranges::lower_bound(fields_, static_cast<int>(column.field)) - fields_.begin());
+    const auto block = batch_->column_data(place)->Slice(block_start_, block_rows_);
+    return FollowPath(FromArrowArray(block, schema_[column.field].type, errors), column.path);
+  }
+
+ private:
+  const Schema& schema_;
+  std::vector<FileColumn> columns_;
+  std::vector<int> fields_;
+  RecordBatches batches_;
+  int64_t most_group_rows_;
+  std::shared_ptr<arrow::RecordBatch> batch_;
+  int64_t block_start_ = 0;
+  int64_t block_rows_ = 0;
+};
+
+// Arrow tells neither where a record batch lies nor its rows without reading it. So each group is given an equal share
+// of the file's bytes and of the positions.
+class ArrowFile : public TypedFile {
+ public:
+  explicit ArrowFile(InputFile& file) {
+    const RecordBatches batches(file, {});
+    schema_ = FromArrowSchema(*batches.schema());
+    const auto count = static_cast<int64_t>(batches.groups());
+    group_positions_ = int64_t{1} << (kPositionBits - std::bit_width(batches.groups()));
+    for (int64_t group = 0; group < count; ++group) {
+      groups_.push_back({static_cast<int64_t>(Int128{file.size()} * group / count), group * group_positions_});
+    }
+  }
+
+  const Schema& schema() const override { return schema_; }
+  std::span<const RowGroup> groups() const override { return groups_; }
+
+  double EstimateRows(InputFile& file) const override {
+    size_t row_bytes = 1;
+    for (const Field& field : schema_) row_bytes += field.type.is_nested() ? 4 * sizeof(Text) : field.type.width();
+    return static_cast<double>(file.size()) / static_cast<double>(row_bytes);
+  }
+
+  int64_t RowNumber(InputFile& file, int64_t position) const override {
+    const auto group = static_cast<size_t>(position / group_positions_);
+    const std::scoped_lock lock(mutex_);
+    if (group >= rows_before_.size()) {
+      RecordBatches batches(file, FieldsToRead(schema_, {}));
+      while (group >= rows_before_.size()) {
+        batches.Start(rows_before_.size() - 1);
+        rows_before_.push_back(rows_before_.back() + batches.Next()->num_rows());
+      }
+    }
+    return rows_before_[group] + position % group_positions_ + 1;
+  }
+
+  std::unique_ptr<GroupReader> Open(InputFile& file, std::span<const FileColumn> columns,
+                                    MemoryBudget& /*memory*/) const override {
+    return std::make_unique<RecordBatchReader>(schema_, file, columns, group_positions_);
+  }
+
+ private:
+  Schema schema_;
+  std::vector<RowGroup> groups_;
+  int64_t group_positions_ = 0;
+  mutable std::mutex mutex_;
+  mutable std::vector<int64_t> rows_before_{0};  // For each group, as far as they have been counted.
+};
+
+std::unique_ptr<TypedFile> OpenArrowFile(InputFile& file, std::span<const std::string> /*hints*/) {
+  return std::make_unique<ArrowFile>(file);
+}
+
+// Counts the bytes that Arrow writes, and passes them to a sink if it has one.
+class ArrowOutput : public arrow::io::OutputStream {
+ public:
+  void SendTo(ByteSink* sink) { sink_ = sink; }
+
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  arrow::Status Write(const void* bytes, int64_t count) override {
+    if (sink_ != nullptr) sink_->Write({static_cast<const char*>(bytes), static_cast<size_t>(count)});
+    position_ += count;
+    return arrow::Status::OK();
+  }
+
+ private:
+  ByteSink* sink_ = nullptr;
+  int64_t position_ = 0;
+};
+
+struct StringSink : ByteSink {
+  void Write(std::string_view more) override { bytes += more; }
+
+  std::string bytes;
+};
+
+// The sizes of one record batch, which are all that the footer needs.
+struct MessageSizes {
+  int64_t metadata = 0;
+  int64_t body = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.metadata, self.body); }
+};
+
+struct EncoderState {
+  Schema schema;
+  uint8_t compression = 0;  // An index into kCompressions.
+
+  static auto Fields(auto& self) { return std::tie(self.schema, self.compression); }
+};
+
+class RecordBatchWriter : public FragmentWriter {
+ public:
+  RecordBatchWriter(const EncoderState& state, std::shared_ptr<arrow::Schema> schema, ByteSink& sink,
+                    MemoryBudget& memory)
+      : schema_(std::move(schema)), memory_(memory) {
+    output_.SendTo(&sink);
+    options_.use_threads = false;
+    options_.codec = Require(arrow::util::Codec::Create(kCompressions.at(state.compression)));
+    for (const Field& field : state.schema) gathered_.emplace_back(field.type);
+  }
+
+  void Write(const Batch& batch, RowErrors& /*errors*/) override {
+    if (gathered_rows_ == 0 && batch.rows >= kSmallestRecordBatchRows) return WriteRecordBatch(batch);
+    size_t bytes = 0;
+    for (size_t i = 0; i < gathered_.size(); ++i) {
+      gathered_[i].AppendAll(batch.columns[i]);
+      bytes += gathered_[i].bytes();
+    }
+    gathered_rows_ += batch.rows;
+    const bool fits = bytes < kLargestGatheredBytes && memory_.TryResize(static_cast<int64_t>(bytes));
+    if (!fits || gathered_rows_ >= kBatchRows) WriteGathered();
+  }
+
+  std::string Finish() override {
+    WriteGathered();
+    return Encode(sizes_);
+  }
+
+ private:
+  void WriteGathered() {
+    Batch batch{.rows = std::exchange(gathered_rows_, 0)};
+    for (ColumnBuilder& builder : gathered_) batch.columns.push_back(builder.Finish());
+    if (batch.rows > 0) WriteRecordBatch(batch);
+    memory_.Resize(0);
+  }
+
+  void WriteRecordBatch(const Batch& batch) {
+    arrow::ArrayDataVector arrays;
+    for (int i = 0; i < schema_->num_fields(); ++i)
+      arrays.push_back(ToArrowArray(batch.columns[i], schema_->field(i)->type()));
+    const auto record_batch = arrow::RecordBatch::Make(schema_, static_cast<int64_t>(batch.rows), std::move(arrays));
+    ipc::IpcPayload payload;
+    Require(ipc::GetRecordBatchPayload(*record_batch, options_, &payload));
+    int32_t padded_metadata_bytes = 0;
+    Require(ipc::WriteIpcPayload(payload, options_, &output_, &padded_metadata_bytes));
+    sizes_.push_back({payload.metadata->size(), payload.body_length});
+  }
+
+  std::shared_ptr<arrow::Schema> schema_;
+  Reservation memory_;
+  ipc::IpcWriteOptions options_;
+  ArrowOutput output_;
+  std::vector<ColumnBuilder> gathered_;
+  size_t gathered_rows_ = 0;
+  std::vector<MessageSizes> sizes_;
+};
+
+class ArrowEncoder : public FileEncoder {
+ public:
+  // Fragments are written apart, so they cannot share a dictionary, and a file may not replace one.
+  explicit ArrowEncoder(EncoderState state)
+      : state_(std::move(state)), schema_(ToArrowSchema(state_.schema, Dictionaries::kDecode)) {}
+
+  std::string state() const override { return Encode(state_); }
+
+  std::string Header() const override {
+    StringSink header;
+    ArrowOutput output;
+    output.SendTo(&header);
+    StartFile(output);
+    return header.bytes;
+  }
+
+  std::unique_ptr<FragmentWriter> Open(ByteSink& sink, MemoryBudget& memory) const override {
+    return std::make_unique<RecordBatchWriter>(state_, schema_, sink, memory);
+  }
+
+  // Arrow writes a footer only for messages that it has seen, so it is shown blank ones of the same sizes.
+  std::string Footer(std::span<const PlacedFragment> fragments) const override {
+    ArrowOutput output;
+    const auto writer = StartFile(output);
+    Buffer blank;
+    for (const PlacedFragment& fragment : fragments) {
+      SLUICE_CHECK(fragment.size == 0 || fragment.offset == *output.Tell());
+      for (const MessageSizes& sizes : Decode<std::vector<MessageSizes>>(fragment.summary)) {
+        const auto needed = static_cast<size_t>(std::max(sizes.metadata, sizes.body));
+        if (needed > blank.size()) blank = Buffer(needed);
+        const auto blanks = [&blank](int64_t size) {
+          return std::make_shared<arrow::Buffer>(blank.data<uint8_t>(), size);
+        };
+        Require(writer->WritePayload({.type = ipc::MessageType::RECORD_BATCH,
+                                      .metadata = blanks(sizes.metadata),
+                                      .body_buffers = {blanks(sizes.body)},
+                                      .body_length = sizes.body}));
+      }
+    }
+    StringSink footer;
+    output.SendTo(&footer);
+    Require(writer->Close());
+    return footer.bytes;
+  }
+
+ private:
+  std::unique_ptr<ipc::internal::IpcPayloadWriter> StartFile(ArrowOutput& output) const {
+    auto writer = Require(ipc::internal::MakePayloadFileWriter(&output, schema_));
+    ipc::IpcPayload payload;
+    Require(ipc::GetSchemaPayload(*schema_, {}, ipc::DictionaryFieldMapper(*schema_), &payload));
+    Require(writer->Start());
+    Require(writer->WritePayload(payload));
+    return writer;
+  }
+
+  EncoderState state_;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+std::unique_ptr<FileEncoder> BindEncoder(const Option& write, const Schema& schema) {
+  const Option* compression = write.Find("compression");
+  const size_t choice = compression != nullptr ? compression->AsChoice(kCompressionChoices) : 0;
+  return std::make_unique<ArrowEncoder>(EncoderState{schema, static_cast<uint8_t>(choice)});
+}
+
+std::unique_ptr<FileEncoder> OpenEncoder(std::string_view state) {
+  return std::make_unique<ArrowEncoder>(Decode<EncoderState>(state));
+}
+
+}  // namespace
+
+const FileFormat& ArrowFormat() {
+  static constexpr FileFormat kFormat{
+      .name = "arrow",
+      .extensions = "arrow|feather|ipc|arrows",
+      .binary = true,
+      .bind_decoder = BindTypedDecoder<OpenArrowFile>,
+      .open_decoder = OpenTypedDecoder<OpenArrowFile>,
+      .bind_encoder = BindEncoder,
+      .open_encoder = OpenEncoder,
+  };
+  return kFormat;
+}
+
+}  // namespace sluice

@@ -1,0 +1,22 @@
+#include "common/connector/parquet/parquet_format.h"
+
+#include "common/connector/arrow/typed_decoder.h"
+#include "common/connector/parquet/file_reader.h"
+#include "common/connector/parquet/file_writer.h"
+
+namespace sluice {
+
+const FileFormat& ParquetFormat() {
+  static constexpr FileFormat kFormat{
+      .name = "parquet",
+      .extensions = "parquet|parq|pq",
+      .binary = true,
+      .bind_decoder = BindTypedDecoder<parquet_io::OpenParquetFile>,
+      .open_decoder = OpenTypedDecoder<parquet_io::OpenParquetFile>,
+      .bind_encoder = parquet_io::BindEncoder,
+      .open_encoder = parquet_io::OpenEncoder,
+  };
+  return kFormat;
+}
+
+}  // namespace sluice

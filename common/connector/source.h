@@ -125,6 +125,8 @@ class Source {
   virtual std::string Describe() const = 0;
   // What was guessed about the input, a line each, for `preview`.
   virtual std::vector<std::string> Guesses() const { return {}; }
+  // What a scan asks of a server, a line each, for `explain`.
+  virtual std::vector<std::string> DescribeScan(const ScanRequest& /*request*/) const { return {}; }
 
   virtual const Schema& schema() const = 0;
   // Whether loading that field can make a row bad.

@@ -113,6 +113,7 @@ class InferredColumn {
   // The same check without a result, for a column that is text so far.
   void Check(Cells cells);
 
+  const Type& type() const { return inferred_.type; }
   bool outgrown() const { return outgrown_; }
   // With all that was learnt since. Parsing on after it is outgrown learns more, and so saves restarts.
   const TypeGuess& guess() const { return guess_; }

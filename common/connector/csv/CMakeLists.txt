@@ -1,0 +1,1 @@
+sluice_library(csv HOT USES connector io text LINKS hwy simdutf)

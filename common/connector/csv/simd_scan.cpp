@@ -1,0 +1,151 @@
+#include "common/connector/csv/simd_scan.h"
+
+#include <bit>
+
+// Each target costs compile time. These gain nothing over their neighbours, or have no fixed vector size.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "common/connector/csv/simd_scan.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sluice::csv::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr size_t kStepBytes = 64;
+using Bytes = hn::CappedTag<uint8_t, kStepBytes>;
+constexpr size_t kLanes = hn::MaxLanes(Bytes());
+
+// A bit for each of 64 bytes, set where it equals `wanted`.
+HWY_INLINE uint64_t Match(const uint8_t* from, uint8_t wanted) {
+  const Bytes tag;
+  uint64_t bits = 0;
+  HWY_UNROLL(4)
+  for (size_t lane = 0; lane < kStepBytes; lane += kLanes) {
+    bits |= hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, from + lane), hn::Set(tag, wanted))) << lane;
+  }
+  return bits;
+}
+
+HWY_INLINE hn::Vec<Bytes> OrBytes(hn::Vec<Bytes> all, const uint8_t* from) {
+  HWY_UNROLL(4)
+  for (size_t lane = 0; lane < kStepBytes; lane += kLanes) all = hn::Or(all, hn::LoadU(Bytes(), from + lane));
+  return all;
+}
+
+// Bit i becomes the parity of bits 0 to i: set from an opening quote up to the byte before the closing one.
+HWY_INLINE uint64_t PrefixXor(uint64_t bits) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const hn::Full128<uint64_t> tag;
+  return hn::GetLane(hn::CLMulLower(hn::Set(tag, bits), hn::Set(tag, ~0ULL)));
+#else
+  for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+  return bits;
+#endif
+}
+
+// Writes `base` plus the number of each set bit. It writes more than needed where that spares a branch.
+HWY_INLINE uint32_t* WriteOffsets(uint64_t bits, uint32_t base, uint32_t* out) {
+  const size_t count = hwy::PopCount(bits);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+  const Bytes bytes;
+  const hn::Repartition<uint32_t, Bytes> words;
+  const hn::Rebind<uint8_t, decltype(words)> quarter;
+  auto packed = hn::Compress(hn::Iota(bytes, 0), hn::LoadMaskBits(bytes, reinterpret_cast<const uint8_t*>(&bits)));
+  for (size_t done = 0;; packed = hn::SlideDownBlocks<1>(bytes, packed)) {
+    const auto offsets = hn::PromoteTo(words, hn::ResizeBitCast(quarter, packed));
+    hn::StoreU(hn::Add(offsets, hn::Set(words, base)), words, out + done);
+    done += hn::Lanes(words);
+    if (done >= count) break;
+  }
+#else
+  constexpr size_t kGroup = 10;
+  for (size_t done = 0; done < count; done += kGroup) {
+    HWY_UNROLL(10)
+    for (size_t i = 0; i < kGroup; ++i) {
+      // The volatile store keeps the compiler from packing these into vectors, which is slower.
+      *static_cast<volatile uint32_t*>(out + done + i) = base + std::countr_zero(bits);
+      bits &= bits - 1;
+    }
+  }
+#endif
+  return out + count;
+}
+
+ScanResult Scan(std::string_view text, size_t start, const Dialect& dialect, uint32_t* ends) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  const auto delimiter = static_cast<uint8_t>(dialect.delimiter.front());
+  const auto quote = static_cast<uint8_t>(dialect.quote.value_or(0));
+  const uint64_t quoting = dialect.quote ? ~0ULL : 0;
+  const bool has_escape = dialect.escape.has_value();
+  const auto escape = static_cast<uint8_t>(dialect.escape.value_or(0));
+
+  // What the byte before each step was, in bit 0; whether it was inside quotes, in all bits.
+  uint64_t after_break = 1;
+  uint64_t after_close = 0;
+  uint64_t was_inside = 0;
+  uint64_t any_quotes = 0;
+  uint64_t any_doubled = 0;
+  uint64_t any_returns = 0;
+  auto any_bits = hn::Zero(Bytes());
+  size_t line_ends = 0;
+  uint32_t* out = ends;
+  size_t at = start;
+  for (; at < text.size(); at += kStepBytes) {
+    const uint8_t* from = bytes + at;
+    const uint64_t present = text.size() - at >= kStepBytes ? ~0ULL : (1ULL << (text.size() - at)) - 1;
+    const uint64_t delimiters = Match(from, delimiter);
+    const uint64_t returns = Match(from, '\r');
+    uint64_t lines = Match(from, '\n');
+    const uint64_t breaks = delimiters | returns | lines;
+    const uint64_t quotes = Match(from, quote) & quoting;
+
+    const uint64_t inside = PrefixXor(quotes) ^ was_inside;
+    const uint64_t closes = quotes & ~inside;
+    const uint64_t behind_close = closes << 1 | after_close;
+    const uint64_t stray_opens = quotes & inside & ~(breaks << 1 | after_break | behind_close);
+    const uint64_t stray_closes = behind_close & ~(breaks | quotes);
+    if (HWY_UNLIKELY(((stray_opens | stray_closes) & present) != 0)) break;
+    if (has_escape && Match(from, escape) != 0) break;
+    after_break = breaks >> 63;
+    after_close = closes >> 63;
+    was_inside = -(inside >> 63);
+
+    // A CR ends a line unless an LF follows.
+    lines |= returns & ~(lines >> 1 | uint64_t{from[kStepBytes] == '\n'} << 63);
+    const uint64_t outside = present & ~inside;
+    line_ends += hwy::PopCount(lines & outside);
+    out = WriteOffsets((delimiters | lines) & outside, at, out);
+    any_quotes |= quotes;
+    any_doubled |= behind_close & quotes;
+    any_returns |= returns;
+    any_bits = OrBytes(any_bits, from);
+  }
+  return {.ends = static_cast<size_t>(out - ends),
+          .line_ends = line_ends,
+          .stop = std::min(at, text.size()),
+          .has_quotes = any_quotes != 0,
+          .has_doubled_quotes = any_doubled != 0,
+          .has_carriage_returns = any_returns != 0,
+          .has_non_ascii = !hn::AllFalse(Bytes(), hn::TestBit(any_bits, hn::Set(Bytes(), 0x80)))};
+}
+
+}  // namespace
+}  // namespace sluice::csv::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sluice::csv {
+
+HWY_EXPORT(Scan);
+
+ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dialect, uint32_t* ends) {
+  return HWY_DYNAMIC_DISPATCH(Scan)(bytes, start, dialect, ends);
+}
+
+}  // namespace sluice::csv
+#endif

@@ -1,0 +1,31 @@
+// Finds the ends of fields 64 bytes at a time, for as long as quotes stand only around fields and doubled inside them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/connector/csv/record.h"
+
+namespace sluice::csv {
+
+// The scan may write so many ends past the last that it reports.
+inline constexpr size_t kScanSlack = 64;
+
+struct ScanResult {
+  size_t ends = 0;
+  size_t line_ends = 0;  // How many of the ends close a record.
+  size_t stop = 0;       // The size of the bytes, or the start of the first 64 that need ScanRecord.
+  // These may be set without cause, but are never wrongly clear.
+  bool has_quotes = false;
+  bool has_doubled_quotes = false;
+  bool has_carriage_returns = false;
+  bool has_non_ascii = false;
+};
+
+// Whether the dialect can be scanned in this way at all.
+inline bool CanScanQuickly(const Dialect& dialect) { return dialect.delimiter.size() == 1 && !dialect.padded; }
+
+// Writes ends, as in Record, from the record at `start` on. The 64 bytes after `bytes` are readable.
+ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dialect, uint32_t* ends);
+
+}  // namespace sluice::csv

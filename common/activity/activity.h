@@ -128,6 +128,14 @@ class Activity {
 std::string SignatureOf(const ExprPtr& expr);
 std::string SignatureOf(std::span<const ColumnId> ids);
 std::string SignatureOf(std::span<const SortKey> keys);
+std::string SignatureOf(const Value& value);
 std::string SignatureOf(const AggregateCall& call);
+
+// "sum(net)"
+std::string DescribeCall(const AggregateCall& call, const ColumnTable& columns);
+
+// About the nanoseconds that it takes to sort rows, and to send them to another stage.
+double SortCost(double rows);
+double ExchangeCost(double rows, const ColumnTable& columns, const ColumnSet& carried);
 
 }  // namespace sluice

@@ -33,13 +33,16 @@ using ColumnSet = std::vector<ColumnId>;
 ColumnSet SetOf(std::vector<ColumnId> ids);
 std::vector<ColumnId> IdsOf(std::span<const ColumnRef> columns);
 std::vector<ColumnId> IdsOf(std::span<const SortKey> keys);
-std::vector<ColumnId> InputsOf(const AggregateCall& call);
+ColumnSet InputsOf(const AggregateCall& call);
 
 bool Contains(const ColumnSet& set, ColumnId id);
 bool Includes(const ColumnSet& whole, const ColumnSet& part);
 ColumnSet Union(const ColumnSet& left, const ColumnSet& right);
 ColumnSet Intersection(const ColumnSet& left, const ColumnSet& right);
 ColumnSet Difference(const ColumnSet& left, const ColumnSet& right);
+
+// In the order of first appearance.
+std::vector<ColumnId> WithoutRepeats(std::span<const ColumnId> ids);
 
 // Sort keys, the most significant first. A column stands at most once.
 using Order = std::vector<SortKey>;

@@ -20,9 +20,11 @@ enum class Promise : uint8_t {
   kSorted,       // Ends at an aggregate.
 };
 
+inline constexpr NodeId kNoNode = UINT32_MAX;
+
 // A node as the binder sees it. Choosing, naming and sorting columns only changes this, and adds no activity.
 struct Relation {
-  NodeId node = 0;
+  NodeId node = kNoNode;
   Layout columns;  // That users can name, under the names that they have here.
   Order order;     // The logical order, in which no two rows tie. Mostly of hidden columns.
   Promise promise = Promise::kNone;
@@ -33,11 +35,13 @@ struct Draft {
   Workflow workflow;
   std::shared_ptr<const Origin> origin;
   uint32_t unit = 0;
+  uint32_t units = 0;  // The highest so far.
   std::vector<ColumnSet> outputs;  // As OutputColumns.
 
   const ColumnTable& columns() const { return *workflow.columns; }
   const ColumnRef& NewColumn(std::string name, Type type);
-  NodeId Add(ActivityPtr activity, NodeId first = 0, NodeId second = 0);
+  const ColumnSet& OutputOf(NodeId node) const;
+  NodeId Add(ActivityPtr activity, NodeId first = kNoNode, NodeId second = kNoNode);
 };
 
 Relation AddRead(Draft& draft, std::shared_ptr<const Source> source);
@@ -100,5 +104,8 @@ const ReadSpec* AsRead(const Activity& activity);
 void AddUnion(Draft& draft, Relation& relation, Relation right);
 void AddDifference(Draft& draft, Relation& relation, Relation right);
 void AddIntersection(Draft& draft, Relation& relation, Relation right);
+
+// Both values in their common type. `what` names them in the message if they have none.
+std::pair<ExprPtr, ExprPtr> InCommonType(const ExprPtr& left, const ExprPtr& right, std::string_view what);
 
 }  // namespace sluice

@@ -28,9 +28,6 @@ class StepContext {
   virtual bool Attempt(Location location, const std::function<void()>& part) = 0;
   virtual int64_t now_microseconds() const = 0;
 
-  // A column that could not be bound. It stays in the relation so that its uses are not reported as well.
-  static ColumnRef Unbound(std::string name) { return {.name = std::move(name)}; }
-
   // The place in `relation.columns` of the column that an option names.
   size_t Find(const Relation& relation, const Option& name, std::string_view owner = {}) const;
   // The same for a map item's key.
@@ -42,7 +39,9 @@ class StepContext {
   std::vector<std::pair<ColumnRef, ColumnRef>> Keys(const Relation& left, const Relation& right, const Option& keys,
                                                     std::string_view right_name);
 
-  SyntaxPtr Parse(const Option& expression) const;
+  // These say what to type where YAML has taken an expression's quotes.
+  ExprPtr BindValue(const Option& expression, const Scope& scope) const;
+  ExprPtr BindTest(const Option& condition, const Scope& scope) const;
   // `intercept` is as in Scope.
   Scope ScopeOf(const Relation& relation, std::function<ExprPtr(const Syntax&)> intercept = {}) const;
   // As ScopeOf, and a call with OVER adds its activity to the relation.
@@ -53,6 +52,16 @@ class StepContext {
   // Runs `part` for each item, and afterwards throws a FollowingMistake if any failed.
   void ForEach(std::span<const Option> items, const std::function<void(const Option&)>& part);
 };
+
+// A column that could not be bound. It stays in the relation so that its uses are not reported as well.
+ColumnRef UnboundColumn(std::string name);
+// Stands for a relation that could not be bound, and so may have any column.
+Relation UnboundRelation();
+bool IsBound(const Relation& relation);
+// Throws a FollowingMistake unless it is.
+void RequireBound(const Relation& relation);
+
+std::vector<std::string> NamesOf(const Layout& columns);
 
 // Puts the column in place of the one that has its name, or else at the end.
 void SetColumn(Relation& relation, ColumnRef column);

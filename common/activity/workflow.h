@@ -42,6 +42,9 @@ struct Workflow {
   std::optional<RejectPolicy> rejects;
 };
 
+// The columns that an activity gives, from those of its inputs.
+ColumnSet OutputOf(const Activity& activity, const ColumnSet& first, const ColumnSet& second = {});
+
 // The functions below give one entry for each node.
 
 // The nodes that read it; one that does so twice stands twice.

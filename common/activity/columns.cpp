@@ -26,6 +26,13 @@ const ColumnRef& ColumnTable::Add(std::string name, Type type) {
   return columns_.emplace_back(static_cast<ColumnId>(columns_.size() + 1), std::move(name), std::move(type));
 }
 
+Layout ColumnTable::LayoutOf(std::span<const ColumnId> ids) const {
+  Layout layout;
+  layout.reserve(ids.size());
+  for (const ColumnId id : ids) layout.push_back((*this)[id]);
+  return layout;
+}
+
 std::string ColumnTable::Names(std::span<const ColumnId> ids) const { return Names(Ascending(ids)); }
 
 std::string ColumnTable::Names(std::span<const SortKey> keys) const {

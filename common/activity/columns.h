@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ class ColumnTable {
  public:
   const ColumnRef& Add(std::string name, Type type);
   const ColumnRef& operator[](ColumnId id) const { return columns_.at(id - 1); }
+  Layout LayoutOf(std::span<const ColumnId> ids) const;
 
   // "a, b", and "a desc, b".
   std::string Names(std::span<const ColumnId> ids) const;
@@ -23,8 +25,13 @@ class ColumnTable {
   // About the bytes that these take in one row.
   double RowBytes(std::span<const ColumnId> ids) const;
 
+  // As ScanColumn::keeps_type, for a source's column or, with a path, a field nested in it.
+  void KeepType(ColumnId id, std::vector<uint32_t> path) { kept_types_.emplace(id, std::move(path)); }
+  bool KeepsType(ColumnId id, const std::vector<uint32_t>& path) const { return kept_types_.contains({id, path}); }
+
  private:
   std::deque<ColumnRef> columns_;
+  std::set<std::pair<ColumnId, std::vector<uint32_t>>> kept_types_;
 };
 
 // Ascending, without repeats and without 0.

@@ -23,8 +23,9 @@ size_t FindColumn(const Layout& columns, const std::string& name, Location locat
     const std::optional<size_t> place = FindName(names, name);
     if (!place && MayHaveAnyColumn(columns)) throw FollowingMistake();
     if (!place) {
+      const bool is_list = name.find(',') != std::string::npos;
       throw Mistake(location, Format("unknown column {}{}{}", Quoted(name), owner.empty() ? "" : " in " + Quoted(owner),
-                                     DidYouMean(name, names)));
+                                     is_list ? Format("; a list needs brackets: [{}]", name) : DidYouMean(name, names)));
     }
     found = columns.begin() + static_cast<ptrdiff_t>(*place);
   }

@@ -10,9 +10,8 @@
 namespace sluice {
 
 struct PlanOptions {
-  int slots = 1;
   int64_t memory_bytes = 0;  // Of the smallest worker; 0 if unknown.
-  bool broadcast = true;     // If false, only what is sure to be small is broadcast.
+  bool broadcast = true;     // If false, only a join without keys is broadcast.
   bool preview = false;      // A limit may then end the reading early, whatever checks come before it.
 };
 

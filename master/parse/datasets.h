@@ -1,0 +1,55 @@
+// Binds the datasets of a YAML workflow, each after those that it names.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/activity/step.h"
+#include "master/parse/diagnostics.h"
+#include "master/parse/parameters.h"
+
+namespace sluice {
+
+// What a dataset may hold.
+std::span<const OptionSpec> DatasetOptions();
+
+class DatasetBinder : public StepContext {
+ public:
+  // Adds the activity of a dataset's `read`.
+  using ReadFunction = std::function<Relation(Draft& draft, const std::string& dataset, const Option& read)>;
+
+  // `datasets` is a map. All references outlive this.
+  DatasetBinder(const Option& datasets, const Parameters& parameters, Diagnostics& diagnostics, int64_t now_microseconds,
+                ReadFunction read);
+
+  // Makes new nodes count under this step.
+  void SetOrigin(const std::string& dataset, std::string_view step, Location location);
+
+  Draft& draft() override { return draft_; }
+  Relation Dataset(const Option& name) override;
+  void Apply(const Option& steps, Relation& relation) override;
+  bool Attempt(Location location, const std::function<void()>& part) override;
+  int64_t now_microseconds() const override { return now_microseconds_; }
+
+ private:
+  Relation BindDataset(const Option& dataset);
+  Relation BindInput(const Option& dataset);
+  void ApplyStep(const Option& step, Relation& relation);
+
+  const Option& datasets_;
+  const Parameters& parameters_;
+  Diagnostics& diagnostics_;
+  const int64_t now_microseconds_;
+  const ReadFunction read_;
+  Draft draft_;
+  std::map<std::string, size_t> places_;
+  std::vector<std::optional<Relation>> bound_;
+  std::vector<std::string> in_progress_;  // Each waits for the next.
+};
+
+}  // namespace sluice

@@ -1,0 +1,135 @@
+#include "master/parse/overlaps.h"
+
+#include <fnmatch.h>
+
+#include <filesystem>
+#include <map>
+#include <numeric>
+
+#include "common/activity/relation.h"
+#include "common/base/strings.h"
+
+namespace sluice {
+namespace {
+
+struct Place {
+  const Endpoint* endpoint = nullptr;
+  const Option* written = nullptr;
+  std::string path;  // Absolute, with links resolved, and without a '/' at the end.
+};
+
+void AddPlaces(const Endpoint& endpoint, const std::string& folder, std::vector<Place>& places) {
+  const Option* paths = endpoint.option->is_map() ? endpoint.option->Find("path") : endpoint.option;
+  if (paths == nullptr) return;
+  for (const Option& written : paths->AsList()) {
+    std::string path = written.text;
+    if (path.find("://") == std::string::npos) {
+      const std::filesystem::path whole = std::filesystem::path(folder) / path;
+      std::error_code error;
+      const std::filesystem::path resolved = std::filesystem::weakly_canonical(whole, error);
+      path = (error ? whole.lexically_normal() : resolved).string();
+    }
+    while (path.ends_with('/')) path.pop_back();
+    places.push_back({&endpoint, &written, std::move(path)});
+  }
+}
+
+std::vector<Place> PlacesOf(std::span<const Endpoint> endpoints, const std::string& folder) {
+  std::vector<Place> places;
+  for (const Endpoint& endpoint : endpoints) AddPlaces(endpoint, folder, places);
+  return places;
+}
+
+bool IsInside(const std::string& path, const std::string& folder) {
+  return path.size() > folder.size() && path.starts_with(folder) && path[folder.size()] == '/';
+}
+
+// Whether an input that is a folder or a glob takes in the target's files.
+bool WouldRead(const Place& input, const Place& target) {
+  if (IsInside(target.path, input.path)) return true;
+  const int flags = input.path.find("**") == std::string::npos ? FNM_PATHNAME : 0;
+  return fnmatch(input.path.c_str(), target.path.c_str(), flags) == 0;
+}
+
+bool ReplacesAll(const Endpoint& target) {
+  const Option* mode = target.option->Find("mode");
+  return mode == nullptr || EqualsIgnoreCase(mode->text, "replace");
+}
+
+// For each node, a number that it shares with all the nodes that edges connect it to.
+std::vector<NodeId> Components(const Workflow& workflow) {
+  std::vector<NodeId> parents(workflow.nodes.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root = [&](NodeId id) {
+    while (parents[id] != id) id = parents[id] = parents[parents[id]];
+    return id;
+  };
+  for (NodeId id = 0; id < parents.size(); ++id) {
+    for (const NodeId input : workflow.nodes[id].inputs()) {
+      if (input != kNoNode) parents[root(input)] = root(id);
+    }
+  }
+  for (NodeId id = 0; id < parents.size(); ++id) parents[id] = root(id);
+  return parents;
+}
+
+std::string Owner(const Endpoint& endpoint) { return endpoint.dataset.empty() ? "rejects" : Quoted(endpoint.dataset); }
+
+void ReportSharedTargets(std::span<const Endpoint> writes, std::span<const Place> targets, Diagnostics& diagnostics) {
+  std::map<std::string, const Endpoint*> first_writers;
+  for (const Endpoint& write : writes) {
+    const auto [first, is_new] = first_writers.emplace(write.canonical_name, &write);
+    if (is_new) continue;
+    diagnostics.Report(write.option->location,
+                       Format("{} is written on line {} already; give each target its own path, or use a union",
+                              write.canonical_name, first->second->option->location.line));
+  }
+  for (const Place& inner : targets) {
+    for (const Place& outer : targets) {
+      if (!IsInside(inner.path, outer.path)) continue;
+      diagnostics.Report(inner.written->location, Format("this is inside {}, which {} writes; move one of them",
+                                                         Quoted(outer.written->text), Owner(*outer.endpoint)));
+    }
+  }
+}
+
+// Empty if the two do not harm each other. `related` says whether their rows meet anywhere in the workflow.
+std::string Harm(const Place& input, const Place& target, bool related) {
+  const std::string reader = Owner(*input.endpoint);
+  if (input.path == target.path) {
+    if (related) return {};
+    if (target.endpoint->dataset.empty()) return Format("the rejects would overwrite the input of {}", reader);
+    return Format("{} reads this path, and would get what was there before the run; use 'from: {}' there instead", reader,
+                  target.endpoint->dataset);
+  }
+  if (WouldRead(input, target)) {
+    return Format("{} reads {}, so the next run would read this output as input; write it somewhere else", reader,
+                  Quoted(input.written->text));
+  }
+  if (IsInside(input.path, target.path) && ReplacesAll(*target.endpoint)) {
+    return Format("replacing this folder would remove {}, the input of {}; write to a folder of its own",
+                  Quoted(input.written->text), reader);
+  }
+  return {};
+}
+
+}  // namespace
+
+void ReportOverlaps(const Workflow& workflow, std::span<const Endpoint> reads, std::span<const Endpoint> writes,
+                    const std::string& folder, Diagnostics& diagnostics) {
+  // After a mistake some edges are missing.
+  const bool edges_known = diagnostics.empty();
+  const std::vector<NodeId> components = Components(workflow);
+  const std::vector<Place> targets = PlacesOf(writes, folder);
+  ReportSharedTargets(writes, targets, diagnostics);
+  for (const Place& input : PlacesOf(reads, folder)) {
+    for (const Place& target : targets) {
+      const bool related = !target.endpoint->dataset.empty() &&
+                           (!edges_known || components[input.endpoint->node] == components[target.endpoint->node]);
+      std::string harm = Harm(input, target, related);
+      if (!harm.empty()) diagnostics.Report(target.written->location, std::move(harm));
+    }
+  }
+}
+
+}  // namespace sluice

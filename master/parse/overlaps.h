@@ -1,0 +1,24 @@
+// Finds targets that would harm one another or an input.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "common/activity/workflow.h"
+#include "master/parse/diagnostics.h"
+
+namespace sluice {
+
+// A `read` or a `write`, once it is bound.
+struct Endpoint {
+  const Option* option = nullptr;
+  std::string dataset;         // Empty for the rejects.
+  NodeId node = 0;             // Unless it is the rejects.
+  std::string canonical_name;  // For a target.
+};
+
+// A target may replace the very input that it is made from: it is published only after all reading has ended.
+void ReportOverlaps(const Workflow& workflow, std::span<const Endpoint> reads, std::span<const Endpoint> writes,
+                    const std::string& folder, Diagnostics& diagnostics);
+
+}  // namespace sluice

@@ -1,0 +1,21 @@
+// From a YAML file to a bound workflow.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/activity/workflow.h"
+#include "common/plan/submission.h"
+
+namespace sluice {
+
+// By dataset: the hints of its source's earlier SchemaOutgrown errors.
+using SourceHints = std::map<std::string, std::vector<std::string>>;
+
+// Reads inputs to learn their columns. Leaves out what leads to no target or check, and for a preview all but the one
+// dataset. Throws an Error that lists every mistake.
+Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds);
+
+}  // namespace sluice

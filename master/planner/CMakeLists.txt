@@ -1,0 +1,1 @@
+sluice_library(planner USES activity)

@@ -36,7 +36,8 @@ class AggregateActivity : public Activity {
   }
   Estimate Estimated(const EstimateInput& input) const override {
     const double groups = input.Groups(keys_);
-    const double row_cost = kKeyCost * static_cast<double>(keys_.size()) + kCallCost * static_cast<double>(calls_.size());
+    const double row_cost =
+        kKeyCost * static_cast<double>(keys_.size()) + kCallCost * static_cast<double>(calls_.size());
     return {groups, input.rows[0] * row_cost + ExchangeCost(groups, input.columns, input.wanted)};
   }
   ActivityPtr Remapped(const ColumnMap& map) const override {
@@ -165,7 +166,8 @@ void AddAggregate(Draft& draft, Relation& relation, const Layout& keys, std::vec
     columns.push_back(call.result);
   }
   const std::vector<ColumnId> ids = WithoutRepeats(IdsOf(keys));
-  const NodeId node = draft.Add(std::make_shared<AggregateActivity>(draft.columns(), ids, std::move(calls)), relation.node);
+  const NodeId node =
+      draft.Add(std::make_shared<AggregateActivity>(draft.columns(), ids, std::move(calls)), relation.node);
   relation = {node, std::move(columns), Ascending(ids), Promise::kNone};
 }
 

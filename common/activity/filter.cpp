@@ -102,8 +102,8 @@ void BindNotNull(StepContext& context, Relation& relation, const Option& option)
   }
 }
 
-constexpr OptionSpec kCheckOptions[] = {
-    {"that", OptionSpec::Shape::kText, "The condition; NULL fails it.", {}, true}, kOnFailOption};
+constexpr OptionSpec kCheckOptions[] = {{"that", OptionSpec::Shape::kText, "The condition; NULL fails it.", {}, true},
+                                        kOnFailOption};
 constexpr OptionSpec kNotNullOptions[] = {
     {"columns", OptionSpec::Shape::kList, "The columns that must have a value.", {}, true}, kOnFailOption};
 

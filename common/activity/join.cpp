@@ -231,7 +231,8 @@ JoinSpec AddJoin(Draft& draft, Relation& relation, Relation right, const JoinReq
     join.left_keys.push_back(AddValue(draft, relation, own).id);
     join.right_keys.push_back(AddValue(draft, right, other).id);
   }
-  if (join.residual != nullptr) join.left_reads = Intersection(ColumnsOf(*join.residual), draft.OutputOf(relation.node));
+  if (join.residual != nullptr)
+    join.left_reads = Intersection(ColumnsOf(*join.residual), draft.OutputOf(relation.node));
   if (join.kind == JoinKind::kMark) join.mark = draft.NewColumn("found in " + join.right_name, TypeKind::kBool).id;
   relation.node = draft.Add(MakeJoin(join), relation.node, right.node);
   if (Multiplies(join.kind)) relation.order = Then(relation.order, right.order);

@@ -30,8 +30,9 @@ void BindUnique(StepContext& context, Relation& relation, const Option& option) 
   const ExprPtr is_repeated =
       JoinOnKeys(draft, relation, keys, repeated, {.kind = JoinKind::kMark, .right_name = "the repeated keys"});
   const std::string names = Join(NamesOf(keys));
-  AddCheck(draft, relation,
-           {MakeCall("not", {is_repeated}), on_fail, names, Format("unique failed: another row has the same {}", names)});
+  AddCheck(
+      draft, relation,
+      {MakeCall("not", {is_repeated}), on_fail, names, Format("unique failed: another row has the same {}", names)});
 }
 
 // The keys and then the number of each row of `existing`, once.

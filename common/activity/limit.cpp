@@ -64,6 +64,7 @@ void AddLimit(Draft& draft, Relation& relation, int64_t limit, int64_t offset) {
 
 extern const Step kSortStep{
     .name = "sort", .help = "Orders the rows; ties keep their order.", .bind = BindSort, .keeps_columns = true};
-extern const Step kLimitStep{.name = "limit", .help = "Keeps the first rows.", .bind = BindLimit, .keeps_columns = true};
+extern const Step kLimitStep{
+    .name = "limit", .help = "Keeps the first rows.", .bind = BindLimit, .keeps_columns = true};
 
 }  // namespace sluice

@@ -91,13 +91,14 @@ void BindSplit(StepContext& context, Relation& relation, const Option& option) {
   if (separator.AsText().empty()) separator.Fail("the separator is empty; write it in quotes, as in separator: \",\"");
   const ColumnRef column = context.Column(relation, option.Get("column"));
   const ExprPtr text = MakeCast(MakeColumn(column), TypeKind::kText);
-  const ColumnRef parts = AddValue(
-      context.draft(), relation, MakeCall("string_split", {text, MakeLiteral(Value::OfText(separator.text))}));
+  const ColumnRef parts =
+      AddValue(context.draft(), relation, MakeCall("string_split", {text, MakeLiteral(Value::OfText(separator.text))}));
   Layout made;
   for (const Option& name : option.Get("into").AsList()) {
     RequireNewName(made, name.AsText(), name.location, "give each part its own name");
     const ExprPtr number = MakeLiteral(Value::Integer(TypeKind::kBigint, made.size() + 1));
-    made.push_back(AddValue(context.draft(), relation, MakeCall("list_extract", {MakeColumn(parts), number}), name.text));
+    made.push_back(
+        AddValue(context.draft(), relation, MakeCall("list_extract", {MakeColumn(parts), number}), name.text));
   }
   if (made.empty()) option.Get("into").Fail("'into' needs at least one name");
   for (ColumnRef& part : made) SetColumn(relation, std::move(part));
@@ -119,8 +120,7 @@ ColumnRef AddValue(Draft& draft, Relation& relation, const ExprPtr& value, std::
   return column;
 }
 
-extern const Step kDeriveStep{
-    .name = "derive", .help = "Adds columns, or replaces them in place.", .bind = BindDerive};
+extern const Step kDeriveStep{.name = "derive", .help = "Adds columns, or replaces them in place.", .bind = BindDerive};
 extern const Step kCastStep{
     .name = "cast", .help = "Converts columns to other types.", .bind = BindCast, .keeps_columns = true};
 extern const Step kSplitStep{

@@ -19,7 +19,8 @@ class ReadActivity : public Activity {
 
   Estimate Estimated(const EstimateInput& input) const override {
     const double rows = read_.source->rows();
-    return {rows, read_.source->bytes() * kScanByteCost + rows * input.columns.RowBytes(input.wanted) * kConvertByteCost};
+    return {rows,
+            read_.source->bytes() * kScanByteCost + rows * input.columns.RowBytes(input.wanted) * kConvertByteCost};
   }
   ActivityPtr Remapped(const ColumnMap& map) const override {
     return std::make_shared<ReadActivity>(ReadSpec{read_.source, map(read_.fields), map(read_.position)});

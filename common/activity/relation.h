@@ -35,7 +35,7 @@ struct Draft {
   Workflow workflow;
   std::shared_ptr<const Origin> origin;
   uint32_t unit = 0;
-  uint32_t units = 0;  // The highest so far.
+  uint32_t units = 0;              // The highest so far.
   std::vector<ColumnSet> outputs;  // As OutputColumns.
 
   const ColumnTable& columns() const { return *workflow.columns; }

@@ -24,8 +24,9 @@ size_t FindColumn(const Layout& columns, const std::string& name, Location locat
     if (!place && MayHaveAnyColumn(columns)) throw FollowingMistake();
     if (!place) {
       const bool is_list = name.find(',') != std::string::npos;
-      throw Mistake(location, Format("unknown column {}{}{}", Quoted(name), owner.empty() ? "" : " in " + Quoted(owner),
-                                     is_list ? Format("; a list needs brackets: [{}]", name) : DidYouMean(name, names)));
+      throw Mistake(location,
+                    Format("unknown column {}{}{}", Quoted(name), owner.empty() ? "" : " in " + Quoted(owner),
+                           is_list ? Format("; a list needs brackets: [{}]", name) : DidYouMean(name, names)));
     }
     found = columns.begin() + static_cast<ptrdiff_t>(*place);
   }

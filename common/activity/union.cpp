@@ -36,9 +36,11 @@ class UnionActivity : public Activity {
   Estimate Estimated(const EstimateInput& input) const override { return {input.rows[0] + input.rows[1], 0}; }
   ActivityPtr Remapped(const ColumnMap& map) const override {
     std::vector<ColumnLink> links;
-    for (const ColumnLink& link : links_) links.push_back({map(link.output), {map(link.inputs[0]), map(link.inputs[1])}});
+    for (const ColumnLink& link : links_)
+      links.push_back({map(link.output), {map(link.inputs[0]), map(link.inputs[1])}});
     return std::make_shared<UnionActivity>(
-        std::move(links), UnionOrder{map(order_.branch), {map(order_.inputs[0]), map(order_.inputs[1])}, map(order_.output)});
+        std::move(links),
+        UnionOrder{map(order_.branch), {map(order_.inputs[0]), map(order_.inputs[1])}, map(order_.output)});
   }
   std::string Signature() const override {
     std::string signature = SignatureOf(order_.inputs[0]) + SignatureOf(order_.inputs[1]);
@@ -88,7 +90,8 @@ UnionOrder MergeOrders(Draft& draft, const Order& left, const Order& right, std:
     const SortKey own = place < left.size() ? left[place] : SortKey{};
     const SortKey other = place < right.size() ? right[place] : SortKey{};
     if (own.column != 0 && other.column != 0 && own.descending == other.descending &&
-        own.nulls_first == other.nulls_first && draft.columns()[own.column].type == draft.columns()[other.column].type) {
+        own.nulls_first == other.nulls_first &&
+        draft.columns()[own.column].type == draft.columns()[other.column].type) {
       carry(own, {own.column, other.column});
       continue;
     }
@@ -155,9 +158,8 @@ Relation MatchedByName(StepContext& context, const Relation& relation, const Opt
 template <void (*kAdd)(Draft&, Relation&, Relation)>
 void BindSetOperation(StepContext& context, Relation& relation, const Option& option) {
   if (option.AsList().empty()) option.Fail("this needs the name of a dataset");
-  context.ForEach(option.AsList(), [&](const Option& name) {
-    kAdd(context.draft(), relation, MatchedByName(context, relation, name));
-  });
+  context.ForEach(option.AsList(),
+                  [&](const Option& name) { kAdd(context.draft(), relation, MatchedByName(context, relation, name)); });
 }
 
 }  // namespace

@@ -121,7 +121,8 @@ BoundAggregate BindWindowFunction(const Syntax& call, const Scope& scope) {
 // The type in which a frame's distance is measured.
 Type DistanceType(const Syntax& offset, const WindowOp& window, bool by_rows, const ColumnTable& columns) {
   if (by_rows) return TypeKind::kBigint;
-  if (window.order.size() != 1) throw Mistake(offset.location, "a RANGE with a distance needs exactly one ORDER BY key");
+  if (window.order.size() != 1)
+    throw Mistake(offset.location, "a RANGE with a distance needs exactly one ORDER BY key");
   const Type& key = columns[window.order[0].column].type;
   if (key.is_numeric()) return key;
   if (key.is(TypeKind::kDate) || key.is(TypeKind::kTimestamp) || key.is(TypeKind::kTimestampTz)) {
@@ -159,7 +160,8 @@ ColumnRef AddWindowCall(Draft& draft, Relation& relation, const Syntax& call, co
   if (over.unit == WindowSyntax::Unit::kGroups) throw Mistake(call.location, "GROUPS frames are not supported");
 
   WindowOp window;
-  for (const SyntaxPtr& key : over.partition) window.partition.push_back(AddValue(draft, relation, Bind(*key, scope)).id);
+  for (const SyntaxPtr& key : over.partition)
+    window.partition.push_back(AddValue(draft, relation, Bind(*key, scope)).id);
   for (const SortSyntax& key : over.order) {
     window.order.push_back({AddValue(draft, relation, Bind(*key.value, scope)).id, key.descending, key.nulls_first});
   }
@@ -167,13 +169,14 @@ ColumnRef AddWindowCall(Draft& draft, Relation& relation, const Syntax& call, co
   const auto bind_bound = [&](const auto& written) {
     FrameBound bound{static_cast<FrameBound::Kind>(written.kind)};
     if (written.offset != nullptr) {
-      bound.distance = BindDistance(*written.offset, DistanceType(*written.offset, window, by_rows, draft.columns()), scope);
+      bound.distance =
+          BindDistance(*written.offset, DistanceType(*written.offset, window, by_rows, draft.columns()), scope);
     }
     return bound;
   };
   const BoundAggregate function = IsAggregateCall(call) ? BindAggregate(call, scope) : BindWindowFunction(call, scope);
-  window.calls.push_back(
-      {PrepareCall(draft, relation, function), by_rows, bind_bound(over.start), bind_bound(over.end), call.ignore_nulls});
+  window.calls.push_back({PrepareCall(draft, relation, function), by_rows, bind_bound(over.start), bind_bound(over.end),
+                          call.ignore_nulls});
   ColumnRef result = window.calls[0].call.result;
   AddWindow(draft, relation, std::move(window));
   return result;

@@ -29,7 +29,7 @@ struct SortSyntax {
   bool nulls_first = false;
 };
 
-struct FrameBound {
+struct FrameBoundSyntax {
   enum class Kind : uint8_t { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
 
   Kind kind = Kind::kCurrentRow;
@@ -44,8 +44,8 @@ struct WindowSyntax {
   std::vector<SyntaxPtr> partition;
   std::vector<SortSyntax> order;
   Unit unit = Unit::kRange;
-  FrameBound start{FrameBound::Kind::kUnboundedPreceding};
-  FrameBound end{FrameBound::Kind::kCurrentRow};
+  FrameBoundSyntax start{FrameBoundSyntax::Kind::kUnboundedPreceding};
+  FrameBoundSyntax end{FrameBoundSyntax::Kind::kCurrentRow};
 };
 
 struct Syntax {

@@ -1,6 +1,7 @@
 #include "master/parse/datasets.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/base/strings.h"
 
@@ -76,7 +77,8 @@ Relation DatasetBinder::Dataset(const Option& name) {
     name.Fail("these datasets form a cycle: {} -> {}", Join(std::span(start, in_progress_.end()), " -> "), name.text);
   }
   if (in_progress_.size() == kMaxDatasetDepth) {
-    name.Fail("more than {} datasets wait for one another here; define each before those that use it", kMaxDatasetDepth);
+    name.Fail("more than {} datasets wait for one another here; define each before those that use it",
+              kMaxDatasetDepth);
   }
 
   const std::shared_ptr<const Origin> origin = draft_.origin;

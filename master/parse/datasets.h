@@ -24,8 +24,8 @@ class DatasetBinder : public StepContext {
   using ReadFunction = std::function<Relation(Draft& draft, const std::string& dataset, const Option& read)>;
 
   // `datasets` is a map. All references outlive this.
-  DatasetBinder(const Option& datasets, const Parameters& parameters, Diagnostics& diagnostics, int64_t now_microseconds,
-                ReadFunction read);
+  DatasetBinder(const Option& datasets, const Parameters& parameters, Diagnostics& diagnostics,
+                int64_t now_microseconds, ReadFunction read);
 
   // Makes new nodes count under this step.
   void SetOrigin(const std::string& dataset, std::string_view step, Location location);

@@ -53,7 +53,9 @@ std::string Show(const std::string& file, std::span<const std::string_view> line
 
 }  // namespace
 
-void Diagnostics::Report(Location location, std::string message) { mistakes_.emplace_back(location, std::move(message)); }
+void Diagnostics::Report(Location location, std::string message) {
+  mistakes_.emplace_back(location, std::move(message));
+}
 
 bool Diagnostics::Attempt(Location location, const std::function<void()>& part) {
   try {
@@ -75,7 +77,8 @@ bool Diagnostics::CheckKeys(const Option& map, std::span<const OptionSpec> table
   std::vector<std::string> known;
   for (const OptionSpec& spec : table) known.emplace_back(spec.name);
   if (!map.is_map()) {
-    Report(map.location, Format("{} takes a map with these options: {}", map.key.empty() ? "this" : Quoted(map.key), Join(known)));
+    Report(map.location,
+           Format("{} takes a map with these options: {}", map.key.empty() ? "this" : Quoted(map.key), Join(known)));
     return false;
   }
   const size_t before = mistakes_.size();

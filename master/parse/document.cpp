@@ -68,7 +68,8 @@ class TreeBuilder : public YAML::EventHandler {
     Place(found->second);
   }
 
-  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor, const std::string& text) override {
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
     CheckTag(mark, tag);
     Option value{.text = Unshield(text), .location = LocationOf(mark)};
     const std::string_view written = TextAt(mark);
@@ -126,7 +127,8 @@ class TreeBuilder : public YAML::EventHandler {
     }
     spent_bytes_ += bytes;
     if (spent_bytes_ > kMaxTreeBytes) {
-      throw Mistake(location, Format("the document, with its aliases written out, is larger than {} MB", kMaxTreeBytes >> 20));
+      throw Mistake(location,
+                    Format("the document, with its aliases written out, is larger than {} MB", kMaxTreeBytes >> 20));
     }
   }
 
@@ -174,7 +176,8 @@ class TreeBuilder : public YAML::EventHandler {
     }
     const auto [first, is_new] = frame.key_lines.emplace(key.text, key.location.line);
     if (!is_new) {
-      mistakes_.emplace_back(key.location, Format("duplicate key {}: it is on line {} already", Quoted(key.text), first->second));
+      mistakes_.emplace_back(key.location,
+                             Format("duplicate key {}: it is on line {} already", Quoted(key.text), first->second));
       return;
     }
     value.key = key.text;
@@ -212,14 +215,16 @@ bool GoesOnAfterQuotes(std::string_view line) {
   if (open == std::string_view::npos) return false;
   const size_t close = line.find(line[open], open + 1);
   const std::string_view before = Trim(line.substr(0, open));
-  if (close == std::string_view::npos || before.empty() || before.find_last_of(":-[") != before.size() - 1) return false;
+  if (close == std::string_view::npos || before.empty() || before.find_last_of(":-[") != before.size() - 1)
+    return false;
   const std::string_view after = Trim(line.substr(close + 1));
   return !after.empty() && after.find_first_of(",:]}#'") != 0;
 }
 
 Mistake Explained(const YAML::Exception& error, std::span<const std::string_view> lines) {
   const auto last = static_cast<int32_t>(lines.size()) - 1;
-  const Location location = error.mark.is_null() || error.mark.line > last ? Location{last + 1, 1} : LocationOf(error.mark);
+  const Location location =
+      error.mark.is_null() || error.mark.line > last ? Location{last + 1, 1} : LocationOf(error.mark);
   for (int32_t number = location.line; number >= std::max(1, location.line - 1); --number) {
     const std::string_view line = lines[number - 1];
     if (IsIndentedByTab(line)) return {{number, static_cast<int32_t>(line.find('\t')) + 1}, std::string(kTabAdvice)};
@@ -242,7 +247,8 @@ std::vector<std::string_view> LinesOf(std::string_view text) {
 }
 
 Option ParseYaml(std::string_view text, std::vector<Mistake>& mistakes) {
-  if (text.size() > kMaxDocumentBytes) throw Mistake({}, Format("the file is larger than {} MB", kMaxDocumentBytes >> 20));
+  if (text.size() > kMaxDocumentBytes)
+    throw Mistake({}, Format("the file is larger than {} MB", kMaxDocumentBytes >> 20));
   const std::vector<std::string_view> lines = LinesOf(text);
   std::string shielded;
   for (size_t index = 0; index < lines.size(); ++index) {

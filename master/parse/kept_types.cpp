@@ -24,7 +24,8 @@ class Marker {
     if (type.is(TypeKind::kText)) return;
     tried_activities_ += workflow_.nodes.size();
     ColumnTable& columns = *workflow_.columns;
-    if (tried_activities_ <= kMaxTriedActivities && binds_with_(dataset, field, WithTextAt(columns[column].type, path))) {
+    if (tried_activities_ <= kMaxTriedActivities &&
+        binds_with_(dataset, field, WithTextAt(columns[column].type, path))) {
       return;
     }
     columns.KeepType(column, path);
@@ -56,7 +57,8 @@ void MarkKeptTypes(const Workflow& workflow, const BindsWith& binds_with) {
     for (size_t field = 0; read != nullptr && field < read->fields.size(); ++field) {
       const ColumnId column = read->fields[field];
       std::vector<uint32_t> path;
-      if (Contains(used, column)) marker.Try(node.origin->dataset, field, column, (*workflow.columns)[column].type, path);
+      if (Contains(used, column))
+        marker.Try(node.origin->dataset, field, column, (*workflow.columns)[column].type, path);
     }
   }
 }

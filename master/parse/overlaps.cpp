@@ -99,8 +99,8 @@ std::string Harm(const Place& input, const Place& target, bool related) {
   if (input.path == target.path) {
     if (related) return {};
     if (target.endpoint->dataset.empty()) return Format("the rejects would overwrite the input of {}", reader);
-    return Format("{} reads this path, and would get what was there before the run; use 'from: {}' there instead", reader,
-                  target.endpoint->dataset);
+    return Format("{} reads this path, and would get what was there before the run; use 'from: {}' there instead",
+                  reader, target.endpoint->dataset);
   }
   if (WouldRead(input, target)) {
     return Format("{} reads {}, so the next run would read this output as input; write it somewhere else", reader,

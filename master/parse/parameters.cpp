@@ -15,8 +15,8 @@ constexpr size_t kMaxFilledBytes = 16 << 20;
 
 // The keys under which values are SQL.
 bool HoldsSql(const std::string& key) {
-  return key == "filter" || key == "derive" || key == "check" || key == "values" || key == "sort" || key == "order_by" ||
-         key == "sql" || key == "query";
+  return key == "filter" || key == "derive" || key == "check" || key == "values" || key == "sort" ||
+         key == "order_by" || key == "sql" || key == "query";
 }
 
 std::vector<std::string> KeysOf(const std::map<std::string, std::string>& values) {
@@ -42,7 +42,8 @@ Parameters::Parameters(const Submission& submission, const Option* defaults, Dia
   }
   for (const auto& [name, value] : submission.params) {
     const std::string use = "${" + name + "}";
-    if (std::ranges::find(declared, name) == declared.end() && submission.workflow.text.find(use) == std::string::npos &&
+    if (std::ranges::find(declared, name) == declared.end() &&
+        submission.workflow.text.find(use) == std::string::npos &&
         submission.connections.text.find(use) == std::string::npos) {
       diagnostics.Report({}, Format("the workflow has no parameter {}{}", Quoted(name), DidYouMean(name, declared)));
     }
@@ -67,7 +68,8 @@ std::string Parameters::Filled(std::string_view text, Location location, bool is
     } else if (text.substr(at, 2) == "${") {
       const Location place{location.line, location.column + static_cast<int32_t>(at)};
       const size_t end = text.find('}', at);
-      if (end == std::string_view::npos) throw Mistake(place, "this ${ has no }; write $${ for the characters themselves");
+      if (end == std::string_view::npos)
+        throw Mistake(place, "this ${ has no }; write $${ for the characters themselves");
       const std::string& value = ValueOf(std::string(text.substr(at + 2, end - at - 2)), place);
       filled_bytes_ += value.size();
       if (filled_bytes_ > kMaxFilledBytes) {

@@ -23,7 +23,8 @@ constexpr size_t kMaxTails = 128;  // Each operation after a union is repeated i
 Exchange Gather() { return {.kind = Exchange::Kind::kGather}; }
 
 Exchange HashBy(const std::vector<ColumnId>& keys, double nominal_bytes) {
-  return {.kind = Exchange::Kind::kHash, .buckets = keys.empty() ? 1 : BucketsFor(nominal_bytes), .keys = Ascending(keys)};
+  return {
+      .kind = Exchange::Kind::kHash, .buckets = keys.empty() ? 1 : BucketsFor(nominal_bytes), .keys = Ascending(keys)};
 }
 
 // Whether the calls count the different values of one column, and do nothing else.
@@ -58,7 +59,8 @@ class Planner : public Lowering {
     }
     graph_.SortStages();
     Prune(graph_, columns_, sources_);
-    for (Stage& stage : graph_.plan.stages) stage.deterministic &= std::ranges::all_of(stage.operations, IsDeterministic);
+    for (Stage& stage : graph_.plan.stages)
+      stage.deterministic &= std::ranges::all_of(stage.operations, IsDeterministic);
     graph_.plan.rejects = workflow_.rejects;
     return std::move(graph_.plan);
   }
@@ -67,7 +69,8 @@ class Planner : public Lowering {
 
   Stream Read(const ReadSpec& read) override {
     const Source& source = *read.source;
-    ScanInput scan{.source = static_cast<uint32_t>(sources_.size()), .position = read.position, .activity = graph_.activity};
+    ScanInput scan{
+        .source = static_cast<uint32_t>(sources_.size()), .position = read.position, .activity = graph_.activity};
     for (uint32_t field = 0; field < read.fields.size(); ++field) {
       scan.request.columns.push_back({.field = field, .column = columns_[read.fields[field]]});
     }
@@ -305,7 +308,8 @@ class Planner : public Lowering {
     if (buckets > 1 && !flow.GroupsTogether({})) {
       // With the keys that break ties, the sample is even and a frequent value can span buckets.
       const double share = std::min(1.0, kSampleRowsPerBucket * buckets / std::max(1.0, flow.rows));
-      const ExchangeId sample = graph_.Send(flow, {.kind = Exchange::Kind::kSample, .keys = order, .sample_share = share});
+      const ExchangeId sample =
+          graph_.Send(flow, {.kind = Exchange::Kind::kSample, .keys = order, .sample_share = share});
       graph_.Await(flow, sample);
       graph_.Move(flow, {.kind = Exchange::Kind::kRange, .buckets = buckets, .keys = order, .sample = sample});
     } else if (!flow.GroupsTogether({})) {
@@ -346,8 +350,8 @@ class Planner : public Lowering {
     }
     flow.columns = Union(flow.columns, build.columns);
     if (kind == JoinKind::kLookup) return;
-    flow.nominal_rows =
-        join.build_keys.empty() ? flow.nominal_rows * build.nominal_rows : std::max(flow.nominal_rows, build.nominal_rows);
+    flow.nominal_rows = join.build_keys.empty() ? flow.nominal_rows * build.nominal_rows
+                                                : std::max(flow.nominal_rows, build.nominal_rows);
     if (kind == JoinKind::kRight || kind == JoinKind::kFull) {
       flow.arrival = {};
       if (!flow.GroupsTogether({})) flow.partitioned_by.reset();

@@ -46,7 +46,8 @@ struct Use {
     reads = SetOf(aggregate.keys);
     for (size_t place = 0; place < aggregate.calls.size(); ++place) {
       const AggregateCall& call = aggregate.calls[place];
-      const ColumnSet state = aggregate.phase == Phase::kComplete ? ColumnSet{} : SetOf(IdsOf(aggregate.partials[place]));
+      const ColumnSet state =
+          aggregate.phase == Phase::kComplete ? ColumnSet{} : SetOf(IdsOf(aggregate.partials[place]));
       reads = Union(reads, aggregate.phase == Phase::kFinal ? state : InputsOf(call));
       makes = Union(makes, aggregate.phase == Phase::kPartial ? state : ColumnSet{call.result.id});
     }
@@ -162,7 +163,8 @@ class Pruner {
   const Layout& Settle(ExchangeId id) {
     Exchange& exchange = graph_.plan.exchanges[id];
     const std::vector<ColumnId> keys = IdsOf(exchange.keys);
-    exchange.columns = columns_.LayoutOf(exchange.kind == Exchange::Kind::kSample ? keys : Union(carried_[id], SetOf(keys)));
+    exchange.columns =
+        columns_.LayoutOf(exchange.kind == Exchange::Kind::kSample ? keys : Union(carried_[id], SetOf(keys)));
     return exchange.columns;
   }
 

@@ -119,7 +119,8 @@ bool StageGraph::Precedes(StageId earlier, StageId stage) const {
 }
 
 Tail StageGraph::ReadFrom(ExchangeId exchange, double bytes) {
-  const Tail tail = AddStage({.input = ExchangeInput{exchange}, .units = plan.exchanges[exchange].buckets, .bytes = bytes});
+  const Tail tail =
+      AddStage({.input = ExchangeInput{exchange}, .units = plan.exchanges[exchange].buckets, .bytes = bytes});
   earlier_stages_[tail.stage] = producers_[exchange];
   return tail;
 }

@@ -1,0 +1,1 @@
+sluice_library(compile USES parse planner)

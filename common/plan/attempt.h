@@ -83,13 +83,10 @@ struct AttemptResult {
   // A limit was full before the end of a scan's range, so that nothing after it in the source can matter. `covered` is
   // the whole range, but `seams->end` does not hold.
   bool ended_early = false;
-  // Limits were full on every path, so the reading ended early: later ranges add nothing, and `seams.end` means
-  // nothing.
-  bool sated = false;
 
   static auto Fields(auto& self) {
     return std::tie(self.covered, self.seams, self.failure, self.rows_read, self.receipts, self.outputs, self.rejected,
-                    self.rejects_receipt, self.activities, self.counters, self.spilled_bytes, self.sated);
+                    self.rejects_receipt, self.activities, self.counters, self.spilled_bytes, self.ended_early);
   }
 };
 

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   return sluice::RunCommandLine(argc, argv, [](const sluice::Command& program) {
     sluice::AddRunCommand(program);
     sluice::AddCheckCommand(program);
+    sluice::AddExplainCommand(program);
     sluice::AddPreviewCommand(program);
     sluice::AddCopyCommand(program);
   });

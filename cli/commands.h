@@ -7,6 +7,7 @@ namespace sluice {
 
 void AddRunCommand(const Command& program);
 void AddCheckCommand(const Command& program);
+void AddExplainCommand(const Command& program);
 void AddPreviewCommand(const Command& program);
 void AddCopyCommand(const Command& program);
 

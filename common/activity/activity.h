@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,6 +43,7 @@ struct Traits {
   bool null_in_null_out = false;
 
   // Its inputs hold the same columns under their own ids (see links), and what moves onto one must move onto both.
+  // Its `keys` are then the columns that order the inputs.
   bool parallel_inputs = false;
   std::array<InputTraits, 2> inputs;
 
@@ -61,6 +63,7 @@ struct EstimateInput {
   const ColumnTable& columns;
   const ColumnSet& wanted;                          // Of its output.
   const std::function<double(ColumnId)>& distinct;  // A column's count of values; 0 where unknown. May be empty.
+  std::optional<double> rows_out;                   // Where they are known already.
 
   // The count of different keys among the rows of an input, guessed where unknown.
   double Groups(std::span<const ColumnId> keys, size_t input = 0) const;

@@ -35,7 +35,7 @@ class AggregateActivity : public Activity {
     return reads;
   }
   Estimate Estimated(const EstimateInput& input) const override {
-    const double groups = input.Groups(keys_);
+    const double groups = input.rows_out ? *input.rows_out : input.Groups(keys_);
     const double row_cost =
         kKeyCost * static_cast<double>(keys_.size()) + kCallCost * static_cast<double>(calls_.size());
     return {groups, input.rows[0] * row_cost + ExchangeCost(groups, input.columns, input.wanted)};

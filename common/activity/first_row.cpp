@@ -21,7 +21,7 @@ class FirstRowActivity : public Activity {
   }
 
   Estimate Estimated(const EstimateInput& input) const override {
-    const double groups = input.Groups(keys_);
+    const double groups = input.rows_out ? *input.rows_out : input.Groups(keys_);
     return {groups, input.rows[0] * kKeyCost * static_cast<double>(keys_.size()) +
                         ExchangeCost(groups, input.columns, input.wanted)};
   }

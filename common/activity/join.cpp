@@ -11,8 +11,6 @@ namespace {
 constexpr double kBuildRowCost = 20;
 constexpr double kProbeRowCost = 5;
 constexpr double kCopyByteCost = 0.1;
-constexpr double kMatchShare = 0.5;
-constexpr double kResidualShare = 0.3;
 
 // In the order of JoinKind.
 constexpr std::string_view kKindNames[] = {"inner", "left", "right", "full", "semi", "anti", "mark", "lookup"};
@@ -60,7 +58,8 @@ class JoinActivity : public Activity {
   bool Passes(size_t input, ColumnId /*column*/) const override { return input == 0 || PassesRight(join_.kind); }
   std::span<const ColumnLink> links() const override { return links_; }
   Estimate Estimated(const EstimateInput& input) const override {
-    const double rows = Rows(input);
+    // The optimiser estimates the rows of a join itself, from the share of pairs that match.
+    const double rows = input.rows_out.value_or(input.rows[0]);
     const double pairs = links_.empty() ? input.rows[0] * input.rows[1] : input.rows[0];
     return {rows, input.rows[1] * kBuildRowCost + pairs * kProbeRowCost +
                       rows * input.columns.RowBytes(input.wanted) * kCopyByteCost};
@@ -89,22 +88,6 @@ class JoinActivity : public Activity {
   }
 
  private:
-  // The count of key values on the side that has more. Where that is unknown, the smaller side's keys are unique.
-  double KeyValues(const EstimateInput& input) const {
-    const auto known = [&](ColumnId key) { return input.distinct && input.distinct(key) > 0; };
-    if (!std::ranges::all_of(join_.left_keys, known) || !std::ranges::all_of(join_.right_keys, known)) {
-      return std::max(1.0, std::min(input.rows[0], input.rows[1]));
-    }
-    return std::max(input.Groups(join_.left_keys, 0), input.Groups(join_.right_keys, 1));
-  }
-
-  double Rows(const EstimateInput& input) const {
-    const auto [left, right] = input.rows;
-    if (!Multiplies(join_.kind)) return traits_.drops_rows ? left * kMatchShare : left;
-    const double matches = left * right / KeyValues(input) * (join_.residual == nullptr ? 1 : kResidualShare);
-    return std::max({matches, traits_.inputs[0].drops_rows ? 0 : left, traits_.inputs[1].drops_rows ? 0 : right});
-  }
-
   JoinSpec join_;
   std::vector<ColumnLink> links_;
 };

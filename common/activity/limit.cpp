@@ -20,7 +20,7 @@ class LimitActivity : public Activity {
 
   Estimate Estimated(const EstimateInput& input) const override {
     const double left = std::max(0.0, input.rows[0] - static_cast<double>(offset_));
-    const double rows = limit_ < 0 ? left : std::min(left, static_cast<double>(limit_));
+    const double rows = input.rows_out.value_or(limit_ < 0 ? left : std::min(left, static_cast<double>(limit_)));
     return {rows, input.rows[0] * kRowCost + SortCost(rows)};
   }
   ActivityPtr Remapped(const ColumnMap& map) const override {

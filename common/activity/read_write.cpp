@@ -5,8 +5,7 @@
 namespace sluice {
 namespace {
 
-constexpr double kScanByteCost = 0.1;
-constexpr double kConvertByteCost = 0.3;
+constexpr double kScanByteCost = 0.25;
 constexpr double kWriteByteCost = 0.8;
 
 class ReadActivity : public Activity {
@@ -18,9 +17,8 @@ class ReadActivity : public Activity {
   const ReadSpec& spec() const { return read_; }
 
   Estimate Estimated(const EstimateInput& input) const override {
-    const double rows = read_.source->rows();
-    return {rows,
-            read_.source->bytes() * kScanByteCost + rows * input.columns.RowBytes(input.wanted) * kConvertByteCost};
+    // Converting columns is counted where the scan does it: at the first activity that needs them.
+    return {input.rows_out.value_or(read_.source->rows()), read_.source->bytes() * kScanByteCost};
   }
   ActivityPtr Remapped(const ColumnMap& map) const override {
     return std::make_shared<ReadActivity>(ReadSpec{read_.source, map(read_.fields), map(read_.position)});

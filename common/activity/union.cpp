@@ -24,6 +24,7 @@ class UnionActivity : public Activity {
     makes_ = SetOf(std::move(makes_));
     reads_ = {Sources(0, makes_), Sources(1, makes_)};
     traits_.parallel_inputs = true;
+    traits_.keys = Union(SetOf(IdsOf(order_.inputs[0])), SetOf(IdsOf(order_.inputs[1])));
     traits_.inputs.fill({.takes_filter = true, .takes_map = true});
   }
 

@@ -20,7 +20,7 @@ class UnnestActivity : public Activity {
   }
 
   Estimate Estimated(const EstimateInput& input) const override {
-    const double rows = input.rows[0] * kGuessedElements;
+    const double rows = input.rows_out.value_or(input.rows[0] * kGuessedElements);
     return {rows, rows * input.columns.RowBytes(input.wanted) * kCopyByteCost};
   }
   ActivityPtr Remapped(const ColumnMap& map) const override {

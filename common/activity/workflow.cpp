@@ -50,19 +50,6 @@ std::vector<ColumnSet> WantedColumns(const Workflow& workflow) {
   return wanted;
 }
 
-std::vector<Estimate> EstimateNodes(const Workflow& workflow, const std::function<double(ColumnId)>& distinct) {
-  const std::vector<ColumnSet> wanted = WantedColumns(workflow);
-  std::vector<Estimate> estimates;
-  for (const Node& node : workflow.nodes) {
-    EstimateInput input{.columns = *workflow.columns, .wanted = wanted[estimates.size()], .distinct = distinct};
-    for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
-      input.rows.at(slot) = estimates[node.inputs()[slot]].rows;
-    }
-    estimates.push_back(node.activity->Estimated(input));
-  }
-  return estimates;
-}
-
 std::vector<std::vector<NodeId>> Groups(const Workflow& workflow) {
   const auto consumers = Consumers(workflow);
   std::vector<std::vector<NodeId>> groups;

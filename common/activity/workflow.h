@@ -56,9 +56,6 @@ std::vector<ColumnSet> OutputColumns(const Workflow& workflow);
 // Those of them that something later needs. A map whose column is not wanted needs nothing itself.
 std::vector<ColumnSet> WantedColumns(const Workflow& workflow);
 
-// `distinct` is as in EstimateInput.
-std::vector<Estimate> EstimateNodes(const Workflow& workflow, const std::function<double(ColumnId)>& distinct = {});
-
 // The runs of unary activities, each from first to last. A run ends at a binary activity and where rows branch.
 std::vector<std::vector<NodeId>> Groups(const Workflow& workflow);
 

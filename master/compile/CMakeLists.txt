@@ -1,1 +1,1 @@
-sluice_library(compile USES parse planner)
+sluice_library(compile USES parse planner statistics)

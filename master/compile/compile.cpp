@@ -1,26 +1,36 @@
 #include "master/compile/compile.h"
 
-#include "master/compile/phases.h"
+#include <chrono>
+
+#include "master/compile/explain.h"
 #include "master/parse/yaml_workflow.h"
 #include "master/planner/planner.h"
+#include "master/statistics/statistics.h"
 
 namespace sluice {
 
-Workflow BindSubmission(const Submission& submission, const CompileContext& context) {
-  return BindYamlWorkflow(submission, context.lessons.hints, context.now_microseconds);
-}
-
-Plan PlanSubmission(const Submission& submission, const CompileContext& context, const Workflow& workflow,
-                    std::span<const Estimate> estimates) {
-  return PlanWorkflow(workflow, estimates,
-                      {.memory_bytes = context.memory_bytes,
-                       .broadcast = !context.lessons.broadcast_outgrown,
-                       .preview = submission.purpose == Purpose::kPreview});
-}
-
 Plan Compile(const Submission& submission, const CompileContext& context) {
-  const Workflow workflow = BindSubmission(submission, context);
-  return PlanSubmission(submission, context, workflow, EstimateNodes(workflow));
+  const Workflow written = BindYamlWorkflow(submission, context.lessons.hints, context.now_microseconds);
+  const Statistics statistics(written, context.read_record);
+
+  const auto search_start = std::chrono::steady_clock::now();
+  const Optimized optimized = Optimize(written, statistics.shares(), submission.optimizer);
+  const std::chrono::duration<double> search_time = std::chrono::steady_clock::now() - search_start;
+
+  const bool preview = submission.purpose == Purpose::kPreview;
+  Plan plan = PlanWorkflow(optimized.best.workflow, optimized.best.estimates,
+                           {.memory_bytes = context.memory_bytes,
+                            .broadcast = !context.lessons.broadcast_outgrown,
+                            .lazy_scans = submission.optimizer != OptimizerMode::kOff,
+                            .preview = preview});
+  // A preview stops early, so its counts say nothing.
+  for (NodeId id = 0; id < plan.activities.size() && !preview; ++id) {
+    plan.activities[id].statistics_key = statistics.KeyFor(optimized, id);
+  }
+  Explanation explanation = Explain(optimized, plan);
+  explanation.search_seconds = search_time.count();
+  plan.explanation = EncodeExplanation(explanation);
+  return plan;
 }
 
 }  // namespace sluice

@@ -35,7 +35,4 @@ struct CompileContext {
 // Throws a usage Error whose message lists every mistake found.
 Plan Compile(const Submission& submission, const CompileContext& context);
 
-// The store's records, by key, in which a finished run's real counts correct the estimates of the next.
-std::map<std::string, std::string> StatisticsRecords(const Plan& plan, const std::vector<ActivityCounts>& counts);
-
 }  // namespace sluice

@@ -58,7 +58,7 @@ class Planner : public Lowering {
       streams.push_back(node.activity->Lower(*this, inputs));
     }
     graph_.SortStages();
-    Prune(graph_, columns_, sources_);
+    Prune(graph_, columns_, sources_, options_.lazy_scans);
     for (Stage& stage : graph_.plan.stages)
       stage.deterministic &= std::ranges::all_of(stage.operations, IsDeterministic);
     graph_.plan.rejects = workflow_.rejects;

@@ -12,6 +12,7 @@ namespace sluice {
 struct PlanOptions {
   int64_t memory_bytes = 0;  // Of the smallest worker; 0 if unknown.
   bool broadcast = true;     // If false, only a join without keys is broadcast.
+  bool lazy_scans = true;    // If false, a scan converts all the columns in use, on every row, before anything else.
   bool preview = false;      // A limit may then end the reading early, whatever checks come before it.
 };
 

@@ -177,14 +177,14 @@ class Pruner {
 
 ColumnSet ReadsOf(const Operation& operation) { return UseOf(operation).reads; }
 
-void Prune(StageGraph& graph, ColumnTable& columns, std::span<const Source* const> sources) {
+void Prune(StageGraph& graph, ColumnTable& columns, std::span<const Source* const> sources, bool lazy_scans) {
   Pruner pruner(graph, columns);
   for (auto stage = graph.plan.stages.rbegin(); stage != graph.plan.stages.rend(); ++stage) {
     const ColumnSet needed = pruner.Narrow(*stage);
     auto* scan = std::get_if<ScanInput>(&stage->input);
     if (scan == nullptr) continue;
     std::erase_if(scan->request.columns, [&](const ScanColumn& read) { return !Contains(needed, read.column.id); });
-    ArrangeScan(*stage, *sources[scan->source], columns);
+    ArrangeScan(*stage, *sources[scan->source], columns, lazy_scans);
     if (pruner.Narrow(*stage).empty()) scan->position = 0;
   }
 }

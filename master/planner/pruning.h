@@ -13,6 +13,6 @@ ColumnSet ReadsOf(const Operation& operation);
 
 // Fills in the layouts of operations and exchanges, and what each scan reads and when. The stages must be sorted,
 // writes must have their output, and each scan must list all its source's fields and its position.
-void Prune(StageGraph& graph, ColumnTable& columns, std::span<const Source* const> sources);
+void Prune(StageGraph& graph, ColumnTable& columns, std::span<const Source* const> sources, bool lazy_scans);
 
 }  // namespace sluice::planner

@@ -140,14 +140,14 @@ void PlaceLoads(Stage& stage, const ScanInput& scan, const Source& source, size_
 
 }  // namespace
 
-void ArrangeScan(Stage& stage, const Source& source, ColumnTable& columns) {
+void ArrangeScan(Stage& stage, const Source& source, ColumnTable& columns, bool lazy) {
   auto& scan = std::get<ScanInput>(stage.input);
   std::map<uint32_t, ColumnId> field_columns;
   for (const ScanColumn& read : scan.request.columns) field_columns[read.field] = read.column.id;
   SplitStructs(stage, scan.request.columns, columns);
   for (ScanColumn& read : scan.request.columns)
     read.keeps_type = columns.KeepsType(field_columns[read.field], read.path);
-  const size_t trunk_length = TrunkLength(stage.operations);
+  const size_t trunk_length = lazy ? TrunkLength(stage.operations) : 0;
   scan.request.filters = ScanFilters(std::span(stage.operations).first(trunk_length), scan.request);
   PlaceLoads(stage, scan, source, trunk_length);
 }

@@ -9,6 +9,6 @@ namespace sluice::planner {
 
 // The stage reads `source`, requests just the fields that it needs, and has no LoadOp yet. Layouts must be worked out
 // again afterwards.
-void ArrangeScan(Stage& stage, const Source& source, ColumnTable& columns);
+void ArrangeScan(Stage& stage, const Source& source, ColumnTable& columns, bool lazy);
 
 }  // namespace sluice::planner

@@ -1,0 +1,1 @@
+sluice_library(statistics HOT USES optimizer)

@@ -1,0 +1,161 @@
+#include "master/statistics/sample.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/activity/relation.h"
+#include "common/data/column_builder.h"
+#include "common/data/hash.h"
+#include "common/expr/evaluator.h"
+
+namespace sluice {
+namespace {
+
+// Start, middle and end, since files are often in the order of a date or a key.
+constexpr double kPlaces[] = {0, 0.45, 0.9};
+constexpr size_t kRowsAtEachPlace = 1024;
+// Below this, no plan is slow enough to be worth a look at the data.
+constexpr double kSmallestSampledBytes = 64 << 10;
+constexpr int64_t kReaderMemoryBytes = 64 << 20;
+
+// What a column is computed from: a map's operands, or the column behind it in a union's first input.
+ColumnSet SourcesOf(const Activity& maker, ColumnId column) {
+  if (maker.expression()) return maker.reads();
+  for (const ColumnLink& link : maker.links()) {
+    if (link.output == column) return SetOf({link.inputs[0]});
+  }
+  return {};
+}
+
+void ReadBlock(const Source& source, const ScanRequest& request, Range range, std::vector<ColumnBuilder>& columns) {
+  RangeTracker tracker(range);
+  MemoryBudget memory(kReaderMemoryBytes);
+  Counters counters;
+  const ReadContext context{tracker, std::nullopt, memory, counters};
+  const auto reader = source.Open(request, context);
+  std::vector<BadRecord> bad_records;
+  const std::optional<size_t> count = reader->Next(bad_records);
+  if (count.value_or(0) == 0) return;
+  std::vector<uint32_t> rows(std::min(*count, kRowsAtEachPlace));
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<uint32_t>(i * *count / rows.size());
+  std::vector<Column> loaded;
+  RowErrors errors;
+  for (size_t i = 0; i < columns.size(); ++i) loaded.push_back(reader->Load(i, rows, errors));
+  for (size_t i = 0; i < columns.size(); ++i) columns[i].AppendAll(loaded[i]);
+}
+
+}  // namespace
+
+Samples::Samples(const Workflow& workflow) : workflow_(workflow) {
+  for (NodeId id = static_cast<NodeId>(workflow.nodes.size()); id-- > 0;) {
+    const Activity& activity = *workflow.nodes[id].activity;
+    for (const ColumnId made : activity.makes()) {
+      makers_[made] = id;
+      if (Contains(of_interest_, made)) of_interest_ = Union(of_interest_, SourcesOf(activity, made));
+    }
+    if (activity.traits().is_filter() || AsJoin(activity) != nullptr) {
+      of_interest_ = Union(of_interest_, Union(activity.reads(0), activity.reads(1)));
+    } else if (activity.arity() == 1) {
+      of_interest_ = Union(of_interest_, activity.traits().keys);
+    }
+  }
+}
+
+void Samples::Read(NodeId read) {
+  const ReadSpec& spec = *AsRead(*workflow_.nodes[read].activity);
+  const Source& source = *spec.source;
+  ScanRequest request;
+  std::vector<ColumnBuilder> builders;
+  columns_[spec.position];
+  for (uint32_t field = 0; field < spec.fields.size(); ++field) {
+    columns_[spec.fields[field]];
+    if (!Contains(of_interest_, spec.fields[field])) continue;
+    request.columns.push_back({.field = field, .column = (*workflow_.columns)[spec.fields[field]], .keeps_type = true});
+    builders.emplace_back(request.columns.back().column.type);
+  }
+  // A source without a fingerprint is a server, which should not be asked twice.
+  if (source.bytes() < kSmallestSampledBytes || source.Fingerprint().empty()) return;
+  for (const double place : kPlaces) {
+    // Short of the next place, so that a reader that must look far for its first row gives up early.
+    const auto at = [&](double share) { return static_cast<int64_t>(share * static_cast<double>(source.units())); };
+    try {
+      ReadBlock(source, request, {at(place), std::max(at(place) + 1, at(place + 0.1))}, builders);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  for (size_t i = 0; i < builders.size(); ++i) {
+    if (builders[i].size() > 0) columns_[request.columns[i].column.id] = {read, builders[i].Finish()};
+  }
+}
+
+const Samples::Sampled* Samples::ValuesOf(ColumnId column) {
+  if (!columns_.contains(column)) {
+    const NodeId maker = makers_.at(column);
+    const Activity& activity = *workflow_.nodes[maker].activity;
+    const ColumnSet sources = SourcesOf(activity, column);
+    if (activity.arity() == 0) {
+      Read(maker);
+    } else if (const ExprPtr value = activity.expression()) {
+      columns_[column] = Evaluate(value);
+    } else if (const Sampled* linked = sources.empty() ? nullptr : ValuesOf(sources.front())) {
+      columns_[column] = *linked;
+    }
+  }
+  const std::optional<Sampled>& sampled = columns_[column];
+  return sampled ? &*sampled : nullptr;
+}
+
+std::optional<Samples::Sampled> Samples::Evaluate(const ExprPtr& expr) {
+  std::optional<NodeId> read;
+  Layout layout;
+  Batch batch;
+  for (const ColumnId column : ColumnsOf(*expr)) {
+    const Sampled* sampled = ValuesOf(column);
+    if (sampled == nullptr || read.value_or(sampled->read) != sampled->read) return std::nullopt;
+    read = sampled->read;
+    layout.push_back((*workflow_.columns)[column]);
+    batch.rows = sampled->values.size;
+    batch.columns.push_back(sampled->values);
+  }
+  if (!read || !TraitsOf(*expr).deterministic) return std::nullopt;
+  RowErrors errors;
+  return Sampled{*read, Evaluator(expr, layout).Evaluate(batch, errors)};
+}
+
+std::optional<double> Samples::Selectivity(const ExprPtr& condition) {
+  const std::optional<Sampled> result = Evaluate(condition);
+  if (!result) return std::nullopt;
+  const Column& truths = result->values;
+  double kept = 0;
+  for (size_t row = 0; row < truths.size; ++row) kept += !truths.IsNull(row) && truths.data<uint8_t>()[row] != 0;
+  // Seeing none, or nothing else, does not make it certain.
+  return (kept + 0.5) / (static_cast<double>(truths.size) + 1);
+}
+
+double Samples::Distinct(ColumnId column) {
+  const Sampled* sampled = ValuesOf(column);
+  if (sampled == nullptr) return 0;
+  const size_t rows = sampled->values.size;
+  std::vector<uint64_t> hashes;
+  HashRows(std::span(&sampled->values, 1), rows, hashes);
+  // Equal neighbours are one draw: the lines of one order say nothing about how many orders there are.
+  hashes.erase(std::ranges::unique(hashes).begin(), hashes.end());
+  const double draws = AsRead(*workflow_.nodes[sampled->read].activity)->source->rows() *
+                       static_cast<double>(hashes.size()) / static_cast<double>(rows);
+  std::ranges::sort(hashes);
+  double seen = 0;
+  double once = 0;
+  double twice = 0;
+  for (auto run = hashes.begin(); run != hashes.end(); ++seen) {
+    const auto end = std::upper_bound(run, hashes.end(), *run);
+    once += end - run == 1;
+    twice += end - run == 2;
+    run = end;
+  }
+  if (once == static_cast<double>(hashes.size())) return std::max(seen, draws);
+  // Chao's estimator of the values that were not seen.
+  return std::max(seen, std::min(draws, seen + once * (once - 1) / (2 * (twice + 1))));
+}
+
+}  // namespace sluice

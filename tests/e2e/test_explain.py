@@ -1,0 +1,132 @@
+"""What the optimiser chooses and learns, as `explain` shows it."""
+
+import json
+
+import pytest
+
+ROWS = 20_000
+
+
+@pytest.fixture
+def data(sluice):
+    sluice.write(
+        "facts.csv", "id,k,x,s\n" + "".join(f"{i},{i % 100},{i * 7919 % 1000},word {i}\n" for i in range(ROWS))
+    )
+    sluice.write("kinds.csv", "k,kind\n" + "".join(f"{k},kind {k % 20}\n" for k in range(100)))
+    return sluice
+
+
+def workflow(steps, read="facts.csv", **datasets):
+    result = {"read": read, "steps": steps, "write": "out.csv"}
+    return {"datasets": {"kinds": {"read": "kinds.csv"}, **datasets, "result": result}}
+
+
+def explain(sluice, content, *options):
+    done = sluice.command("explain", sluice.write("job.yaml", content), "--json", *options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def order(plan):
+    return [activity["step"] for activity in plan["optimized"]]
+
+
+def kinds(plan):
+    return {transition["kind"] for transition in plan["transitions"]}
+
+
+def activity(plan, step):
+    (found,) = (activity for activity in plan["optimized"] if activity["step"] == step)
+    return found
+
+
+DIGEST = {"derive": {"digest": "md5(s)"}}
+RARE = {"filter": "x < 10"}
+
+
+def test_a_filter_moves_before_work_that_it_does_not_need(data):
+    plan = explain(data, workflow([DIGEST, RARE]))
+    assert order(plan) == ["read", "filter", "derive", "write"]
+    assert kinds(plan) == {"SWA"}
+    assert plan["cost"] < plan["cost_as_written"] / 3
+    assert plan["groups"] == [[1, 2]]
+    assert explain(data, workflow([DIGEST, RARE]), "--optimizer", "off")["transitions"] == []
+
+
+def test_together_keeps_steps_in_order_and_moves_them_as_one(data):
+    plan = explain(data, workflow([{"derive": {"other": "sha256(s)"}}, {"together": [DIGEST, RARE]}]))
+    assert [activity["text"] for activity in plan["optimized"]][1:4] == [
+        "digest = md5(s)",
+        "x < 10",
+        "other = sha256(s)",
+    ]
+    assert kinds(plan) == {"MER", "SWA", "SPL"}
+
+
+def test_ordering_does_not_get_stuck_where_greedy_swaps_do(data):
+    steps = [
+        {"filter": "md5(s) < '8'"},
+        {"derive": {"digest": "md5(s || 'x')"}},
+        {"filter": "digest < '02'"},
+    ]
+    costs = {
+        mode: explain(data, workflow(steps), "--optimizer", mode)["cost"]
+        for mode in ("greedy", "heuristic", "exhaustive")
+    }
+    assert costs["heuristic"] == pytest.approx(costs["exhaustive"])
+    assert costs["heuristic"] < costs["greedy"] * 0.9
+
+
+def test_a_filter_moves_onto_the_side_of_a_join_that_owns_its_column(data):
+    plan = explain(data, workflow([{"join": {"with": "kinds", "on": ["k"]}}, {"filter": "kind = 'kind 3'"}]))
+    assert activity(plan, "filter")["id"] == activity(plan, "join")["inputs"][1]
+    assert "DIS" in kinds(plan)
+
+
+def test_the_smaller_input_becomes_the_build_side(data):
+    plan = explain(data, workflow([{"join": {"with": "facts", "on": ["k"]}}], "kinds.csv", facts={"read": "facts.csv"}))
+    assert "kinds.csv" in plan["optimized"][activity(plan, "join")["inputs"][1]]["text"]
+
+
+def test_work_on_both_inputs_of_a_union_is_done_once_after_rows_are_dropped(data):
+    data.write("more.csv", data.read("facts.csv").replace("word", "term"))
+    more = {"read": "more.csv", "steps": [DIGEST]}
+    plan = explain(data, workflow([DIGEST, {"union": "more"}, {"dedupe": {"key": ["k"]}}], more=more))
+    assert order(plan) == ["read", "read", "union", "dedupe", "derive", "write"]
+    assert "FAC" in kinds(plan)
+
+
+def test_repeated_work_is_merged(data):
+    again = {"read": "facts.csv", "steps": [DIGEST, {"derive": {"twin": "md5(s)"}}], "write": "again.csv"}
+    content = workflow([DIGEST], again=again)
+    assert sorted(order(explain(data, content))) == ["derive", "read", "write", "write"]
+    assert data.run(content)["rows_read"] == ROWS
+    assert (
+        data.read("again.csv").splitlines()[1]
+        == data.read("out.csv").splitlines()[1] + data.read("out.csv").splitlines()[1][-33:]
+    )
+
+
+def test_real_counts_correct_the_estimates_until_the_source_changes(data):
+    content = workflow([{"filter": "id between 5000 and 5999"}])
+    sampled = explain(data, content)["optimized"][-1]["rows"]
+    assert sampled != pytest.approx(1000, rel=0.1)
+    data.run(content)
+    assert explain(data, content)["optimized"][-1]["rows"] == pytest.approx(1000)
+    data.write("facts.csv", data.read("facts.csv"))
+    assert explain(data, content)["optimized"][-1]["rows"] == pytest.approx(sampled)
+
+
+def test_analyze_counts_real_rows_and_publishes_nothing(data):
+    plan = explain(data, workflow([DIGEST, RARE]), "--analyze")
+    assert [activity["real_rows"] for activity in plan["optimized"]] == [ROWS, 200, 200, 200]
+    assert sorted(path.name for path in data.folder.iterdir()) == [".state", "facts.csv", "job.yaml", "kinds.csv"]
+
+
+def test_the_text_and_the_drawing_show_both_plans(data):
+    path = data.write("job.yaml", workflow([DIGEST, {"filter": "s <> 'say \"hi\"' and x < 10"}]))
+    text = data.command("explain", path).stdout
+    assert all(words in text for words in ("As written", "SWA  filter x < 10", "As optimised", "Groups", "Stages"))
+    drawing = data.command("explain", path, "--dot").stdout
+    assert drawing.startswith("digraph")
+    assert drawing.count('say \\"hi\\"') == 2

@@ -6,46 +6,12 @@ The peers are timed without their start-up. Runs alternate, and the median count
 """
 
 import argparse
-import os
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-
-
-def script(name: str, *args: object) -> str:
-    done = subprocess.run([sys.executable, HERE / name, *map(str, args)], capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(f"{name} {args[0]}: {done.stderr.strip()}")
-    return done.stdout
-
-
-def time_sluice(program: Path, job: str, data: Path, scratch: Path) -> tuple[float, int]:
-    """Returns seconds and peak resident megabytes."""
-    command: list[str | Path] = [
-        program,
-        "run",
-        HERE / "jobs" / f"{job}.yaml",
-        "-p",
-        f"data={data}",
-        "-p",
-        f"out={scratch / 'sluice'}",
-        "--state",
-        scratch / "state",
-    ]
-    with open(scratch / "log", "w") as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if status:
-        sys.exit(f"{job}: sluice failed: {(scratch / 'log').read_text().strip()}")
-    return seconds, usage.ru_maxrss // 1024
+from runner import HERE, benchmark_data, script, time_sluice
 
 
 def measure(program: Path, job: str, data: Path, peers: list[str], runs: int) -> tuple[dict[str, float], int]:
@@ -54,8 +20,8 @@ def measure(program: Path, job: str, data: Path, peers: list[str], runs: int) ->
     for run in range(runs):
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)
-            os.sync()  # Keeps the peers' unwritten pages out of sluice's own syncs.
-            elapsed, megabytes = time_sluice(program, job, data, scratch)
+            arguments = [str(HERE / "jobs" / f"{job}.yaml"), "-p", f"data={data}", "-p", f"out={scratch / 'sluice'}"]
+            elapsed, megabytes = time_sluice(program, arguments, scratch)
             seconds["sluice"].append(elapsed)
             peak_megabytes = max(peak_megabytes, megabytes)
             for peer in peers:
@@ -77,12 +43,7 @@ def main() -> None:
     if not args.sluice.is_file():
         sys.exit(f"{args.sluice} is not built")
 
-    data = Path(tempfile.gettempdir()) / f"sluice-bench-{args.scale:g}-{args.seed}"
-    if not data.exists():
-        partial = data.with_name(data.name + "-partial")
-        script("generate.py", partial, "--scale", args.scale, "--seed", args.seed)
-        shutil.move(partial, data)
-
+    data = benchmark_data(args.scale, args.seed)
     peers = ["duckdb", "polars", *(["spark"] if args.spark else [])]
     print("".join(f"{word:>10}" for word in ["job", "sluice", *peers, "speed-up", "peak MB"]))
     ratios = {}

@@ -84,9 +84,8 @@ def report(size: int, plans: list[dict[str, Any]]) -> None:
         times = [plan["search_seconds"] * 1000 for plan in own]
         gaps = [by_mode[mode]["cost"] / by_mode["exhaustive"]["cost"] - 1 for by_mode in finished]
         gap = f"{max(gaps):.2%} of {len(finished)}" if gaps else "-"
-        print(
-            f"| {size} | {mode} | {states:,.0f} | {cost:.3f} | {statistics.median(times):.1f} | {max(times):.1f} | {gap} |"
-        )
+        milliseconds = f"{statistics.median(times):.1f} | {max(times):.1f}"
+        print(f"| {size} | {mode} | {states:,.0f} | {cost:.3f} | {milliseconds} | {gap} |")
 
 
 def main() -> None:

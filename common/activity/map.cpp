@@ -111,11 +111,11 @@ constexpr OptionSpec kSplitOptions[] = {
 
 }  // namespace
 
-ColumnRef AddValue(Draft& draft, Relation& relation, const ExprPtr& value, std::string name) {
+ColumnRef AddValue(Draft& draft, Relation& relation, const ExprPtr& value, const std::string& name) {
   if (value->kind == Expr::Kind::kColumn) {
-    return {value->column, name.empty() ? value->name : std::move(name), value->type};
+    return {value->column, name.empty() ? value->name : name, value->type};
   }
-  const ColumnRef& column = draft.NewColumn(name.empty() ? ToSql(*value) : std::move(name), value->type);
+  const ColumnRef& column = draft.NewColumn(name.empty() ? ToSql(*value) : name, value->type);
   relation.node = draft.Add(std::make_shared<MapActivity>(column, value), relation.node);
   return column;
 }

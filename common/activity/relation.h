@@ -57,7 +57,7 @@ void AddFilter(Draft& draft, Relation& relation, const ExprPtr& condition);
 void AddCheck(Draft& draft, Relation& relation, SelectOp check);
 
 // Returns a column that holds the value, under `name`. Adds nothing if the value is a column already.
-ColumnRef AddValue(Draft& draft, Relation& relation, const ExprPtr& value, std::string name = {});
+ColumnRef AddValue(Draft& draft, Relation& relation, const ExprPtr& value, const std::string& name = {});
 
 // Returns the element.
 ColumnRef AddUnnest(Draft& draft, Relation& relation, const ColumnRef& list);

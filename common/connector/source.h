@@ -131,6 +131,8 @@ class Source {
   virtual const Schema& schema() const = 0;
   // Whether loading that field can make a row bad.
   virtual bool CanFail(size_t field) const = 0;
+  // Whether that field is text only because no value of it has been seen.
+  virtual bool SeemsEmpty(size_t /*field*/) const { return false; }
 
   // The whole input is the range from 0 to units(), which is at least 1.
   virtual int64_t units() const = 0;

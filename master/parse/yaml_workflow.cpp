@@ -3,6 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
+#include <set>
+
 #include "common/base/strings.h"
 #include "common/connector/collect/collect.h"
 #include "common/connector/registry/registry.h"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr std::string_view kFreeKeyPrefix = "x-";  // Of top-level keys that only hold anchors.
 constexpr double kPercent = 100;
+constexpr size_t kMaxTriedFields = 500;
 
 constexpr OptionSpec kWorkflowOptions[] = {
     {"params", OptionSpec::Shape::kMap, "Default values of parameters."},
@@ -67,11 +70,25 @@ void BindRejectLimit(const Option& max, RejectPolicy& policy) {
   }
 }
 
+// Fields of sources, each with its dataset's name.
+using FieldSet = std::set<std::pair<std::string, size_t>>;
+
+// Makes a column without values a NULL that fits any use. The check keeps the column in the scan, so that a late value
+// gives it its real type, or else makes a bad row.
+void Untype(Draft& draft, Relation& relation, ColumnRef& column) {
+  AddCheck(draft, relation,
+           {MakeCall("is_null", {MakeColumn(column)}), OnFail::kReject, column.name,
+            "this is text, which the workflow cannot use in this column"});
+  column = AddValue(draft, relation, MakeLiteral(Value::Null(TypeKind::kNull)), column.name);
+}
+
 class WorkflowBinder {
  public:
-  WorkflowBinder(const Submission& submission, const SourceHints& hints, int64_t now_microseconds)
+  WorkflowBinder(const Submission& submission, const SourceHints& hints, int64_t now_microseconds,
+                 FieldSet untyped = {})
       : submission_(submission),
         hints_(hints),
+        untyped_(std::move(untyped)),
         now_microseconds_(now_microseconds),
         diagnostics_(submission.workflow),
         root_(ParseDocument(submission.workflow, diagnostics_)),
@@ -89,9 +106,29 @@ class WorkflowBinder {
                          });
     const Workflow workflow = is_preview() ? BindPreview(binder) : BindAll(binder);
     MarkKeptTypes(workflow, [this](const std::string& dataset, size_t field, const Type& type) {
-      return BindsWith(dataset, field, type);
+      return BindsWith([&](const std::string& owner, Layout& columns) {
+        if (owner == dataset) columns[field].type = type;
+      });
     });
     return workflow;
+  }
+
+  // After Run has failed: the fewest columns without values that, as untyped NULLs rather than text, leave no mistake.
+  FieldSet FieldsToUntype() const {
+    FieldSet empty;
+    for (const auto& [dataset, source] : sources_) {
+      for (size_t field = 0; field < source->schema().size(); ++field) {
+        if (source->SeemsEmpty(field)) empty.emplace(dataset, field);
+      }
+    }
+    if (empty.empty() || !BindsUntyped(empty)) return {};
+    FieldSet needed = empty;
+    for (const auto& field : empty) {
+      if (empty.size() > kMaxTriedFields) break;
+      needed.erase(field);
+      if (!BindsUntyped(needed)) needed.insert(field);
+    }
+    return needed;
   }
 
  private:
@@ -126,10 +163,19 @@ class WorkflowBinder {
     return context;
   }
 
+  Relation AddSource(Draft& draft, const std::string& dataset) const {
+    Relation relation = AddRead(draft, sources_.at(dataset));
+    for (const auto& [owner, field] : untyped_) {
+      if (owner == dataset) Untype(draft, relation, relation.columns[field]);
+    }
+    return relation;
+  }
+
   Relation BindRead(Draft& draft, const std::string& dataset, const Option& read) {
     BindContext context = ContextFor(read);
     if (const auto found = hints_.find(dataset); found != hints_.end()) context.hints = found->second;
-    Relation relation = AddRead(draft, sources_[dataset] = BindSource(read, context));
+    sources_.emplace(dataset, BindSource(read, context));
+    Relation relation = AddSource(draft, dataset);
     reads_.push_back({&read, dataset, relation.node});
     return relation;
   }
@@ -199,13 +245,14 @@ class WorkflowBinder {
     return draft.workflow;
   }
 
-  // Binds the datasets again, on the sources found before, and with one field's type changed.
-  bool BindsWith(const std::string& changed_dataset, size_t field, const Type& type) const {
+  // Binds the datasets again on the sources found before, with the types that `change` gives their columns.
+  bool BindsWith(const std::function<void(const std::string& dataset, Layout& columns)>& change) const {
     Diagnostics trial(submission_.workflow);
     DatasetBinder binder(datasets(), parameters_, trial, now_microseconds_,
-                         [&](Draft& draft, const std::string& dataset, const Option& /*read*/) {
-                           Relation relation = AddRead(draft, sources_.at(dataset));
-                           if (dataset == changed_dataset) relation.columns[field].type = type;
+                         [&](Draft& draft, const std::string& dataset, const Option& read) {
+                           if (!sources_.contains(dataset)) read.Fail("this source could not be bound");
+                           Relation relation = AddSource(draft, dataset);
+                           change(dataset, relation.columns);
                            return relation;
                          });
     for (const Option& dataset : datasets().items) {
@@ -216,8 +263,17 @@ class WorkflowBinder {
     return trial.empty();
   }
 
+  bool BindsUntyped(const FieldSet& fields) const {
+    return BindsWith([&](const std::string& dataset, Layout& columns) {
+      for (const auto& [owner, field] : fields) {
+        if (owner == dataset) columns[field].type = TypeKind::kNull;
+      }
+    });
+  }
+
   const Submission& submission_;
   const SourceHints& hints_;
+  const FieldSet untyped_;
   const int64_t now_microseconds_;
   Diagnostics diagnostics_;
   Option root_;
@@ -231,7 +287,15 @@ class WorkflowBinder {
 }  // namespace
 
 Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds) {
-  return WorkflowBinder(submission, hints, now_microseconds).Run();
+  WorkflowBinder binder(submission, hints, now_microseconds);
+  try {
+    return binder.Run();
+  } catch (const Error&) {
+    // A day's file without rows, or without any discount, must not make `sum(discount)` a mistake.
+    FieldSet untyped = binder.FieldsToUntype();
+    if (untyped.empty()) throw;
+    return WorkflowBinder(submission, hints, now_microseconds, std::move(untyped)).Run();
+  }
 }
 
 }  // namespace sluice

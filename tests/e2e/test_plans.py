@@ -208,3 +208,14 @@ def test_only_the_struct_fields_in_use_are_read(sluice):
     read = {"path": "in.jsonl", "columns": {"d": "struct(os struct(name text, v int), n int)"}}
     steps = [{"derive": {"name": "d.os.name", "v": "d.os.v + 1"}}, {"select": ["name", "v"]}]
     assert sluice.csv(read, steps) == "name,v\na,2\n,\nb,\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [("", "0,,"), ("a,,\n", "1,,"), ("a,,\n" * 900_000 + "a,2.5,2024-03-01\n" + "a,,\n" * 900_000, "1800001,5.0,2024")],
+    ids=["no rows", "no values", "a late value"],
+)
+def test_a_column_without_values_fits_any_use(sluice, rows, expected):
+    sluice.write("in.csv", "name,discount,day\n" + rows)
+    values = {"n": "count(upper(name))", "d": "sum(discount * 2)", "y": "max(year(day))"}
+    assert sluice.csv("in.csv", [{"aggregate": {"values": values}}]) == f"n,d,y\n{expected}\n"

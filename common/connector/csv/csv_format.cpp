@@ -107,6 +107,9 @@ class CsvDecoder final : public FileDecoder {
   std::string state() const override { return Encode(table_); }
   const Schema& schema() const override { return table_.schema; }
   bool CanFail(size_t field) const override { return !table_.schema[field].type.is(TypeKind::kText); }
+  bool SeemsEmpty(size_t field) const override {
+    return !table_.columns[field].is_declared && table_.columns[field].guess.empty();
+  }
   double rows() const override { return table_.rows; }
   bool splittable() const override { return true; }
 

@@ -37,6 +37,7 @@ class FileDecoder {
   // As in Source. Files are matched to the schema by column name.
   virtual const Schema& schema() const = 0;
   virtual bool CanFail(size_t field) const = 0;
+  virtual bool SeemsEmpty(size_t /*field*/) const { return false; }
   virtual std::vector<std::string> Guesses() const { return {}; }
   // An estimate for all files together.
   virtual double rows() const = 0;

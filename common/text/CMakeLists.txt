@@ -1,1 +1,1 @@
-sluice_library(text HOT USES data LINKS simdutf)
+sluice_library(text HOT USES data LINKS hwy simdutf)

@@ -10,12 +10,10 @@
 #include "common/text/plain_values.h"
 #include "common/text/spellings.h"
 #include "common/text/tokens.h"
+#include "common/text/vector_runs.h"
 
 namespace sluice {
 namespace {
-
-// What the fast parsers read in place of a NULL, so that frequent NULLs cost no mispredicted branch.
-constexpr char kNullStandIn[64] = {};
 
 Buffer ValidityOf(Cells cells) {
   Buffer validity(cells.size());
@@ -24,76 +22,61 @@ Buffer ValidityOf(Cells cells) {
   return validity;
 }
 
-// The rest of ParseRun, from the first NULL on: it lists the rows with values first, to spare a branch on each.
+// Parses some rows a value at a time, and returns the end of those that are left.
 template <typename T, typename Parse>
-[[gnu::flatten]] void ParseSparse(Cells cells, size_t first, T* values, std::vector<uint32_t>& other_rows,
-                                  Parse parse) {
-  const Buffer list((cells.size() - first) * sizeof(uint32_t));
-  uint32_t* rows = list.data<uint32_t>();
-  size_t count = 0;
-  for (size_t row = first; row < cells.size(); ++row) {
-    values[row] = T{};
-    rows[count] = row;
-    count += cells[row].data() != nullptr;
-  }
-  for (const uint32_t row : Rows(rows, count)) {
-    if (!parse(cells[row], values[row])) [[unlikely]]
-      other_rows.push_back(row);
-  }
-}
-
-template <typename T, typename Parse>
-Column ParseRun(Cells cells, const Type& type, std::vector<uint32_t>& other_rows, Parse parse) {
-  Column column = Column::Allocate(type, cells.size());
+[[gnu::flatten]] uint32_t* ParseRows(Cells cells, std::span<uint32_t> rows, Column& column, Parse parse) {
   T* values = column.data<T>();
-  for (size_t row = 0; row < cells.size(); ++row) {
-    const std::string_view cell = cells[row];
-    if (cell.data() == nullptr) [[unlikely]] {
-      column.validity = ValidityOf(cells);
-      ParseSparse(cells, row, values, other_rows, parse);
-      break;
-    }
+  uint32_t* left = rows.data();
+  for (const uint32_t row : rows) {
     T value{};
-    if (!parse(cell, value)) [[unlikely]]
-      other_rows.push_back(row);
+    if (!parse(cells[row], value)) [[unlikely]]
+      *left++ = row;
     values[row] = value;
   }
-  return column;
+  return left;
 }
 
 template <typename T, bool (*kParse)(std::string_view, T&)>
-Column ParseRun(Cells cells, const Type& type, std::vector<uint32_t>& other_rows) {
-  return ParseRun<T>(cells, type, other_rows,
-                     [](std::string_view cell, T& value)
-                         __attribute__((flatten, always_inline)) { return kParse(cell, value); });
+uint32_t* ParseRows(Cells cells, std::span<uint32_t> rows, Column& column) {
+  return ParseRows<T>(cells, rows, column, [](std::string_view cell, T& value) { return kParse(cell, value); });
 }
 
-// For types without a fast parser.
-Column LeaveAll(Cells cells, const Type& type, std::vector<uint32_t>& other_rows) {
-  Column column = Column::Nulls(type, cells.size());
-  column.validity = ValidityOf(cells);
-  for (size_t row = 0; row < cells.size(); ++row) {
-    if (cells[row].data() != nullptr) other_rows.push_back(row);
-  }
-  return column;
-}
+int WholeDigits(const Type& decimal) { return std::min(decimal.precision(), kMaxShortDecimalDigits) - decimal.scale(); }
 
-Column ParseDecimals(Cells cells, const Type& type, char mark, bool prove, std::vector<uint32_t>& other_rows) {
-  const int whole_digits = std::min(type.precision(), kMaxShortDecimalDigits) - type.scale();
+uint32_t* ParseDecimals(Cells cells, std::span<uint32_t> rows, char mark, bool prove, Column& column) {
+  const Type& type = column.type;
   const bool is_short = type.storage() == Storage::kInt64;
-  if (type.scale() > 0 && whole_digits > 0) {
-    const text::PlainDecimal exact{static_cast<size_t>(type.scale()), static_cast<size_t>(whole_digits), mark};
-    if (!is_short) return ParseRun<Int128>(cells, type, other_rows, exact);
-    const size_t before = other_rows.size();
-    Column column = ParseRun<int64_t>(cells, type, other_rows, exact);
-    if (prove) return column;
-    const text::ShortDecimal any{type.precision(), type.scale(), mark};
-    const auto parsed = [&](uint32_t row) { return any(cells[row], column.data<int64_t>()[row]); };
-    other_rows.erase(std::remove_if(other_rows.begin() + before, other_rows.end(), parsed), other_rows.end());
-    return column;
+  if (is_short && !prove) {
+    return ParseRows<int64_t>(cells, rows, column, text::ShortDecimal{type.precision(), type.scale(), mark});
   }
-  if (prove || !is_short) return LeaveAll(cells, type, other_rows);
-  return ParseRun<int64_t>(cells, type, other_rows, text::ShortDecimal{type.precision(), type.scale(), mark});
+  if (type.scale() == 0 || WholeDigits(type) <= 0) return rows.data() + rows.size();
+  const text::PlainDecimal exact{static_cast<size_t>(type.scale()), static_cast<size_t>(WholeDigits(type)), mark};
+  return is_short ? ParseRows<int64_t>(cells, rows, column, exact) : ParseRows<Int128>(cells, rows, column, exact);
+}
+
+std::optional<text::ShortNumber> ShortNumberOf(const Type& type, char mark) {
+  if (type.is_integer()) return text::ShortNumber{.max_whole_digits = type.is(TypeKind::kInt) ? 9U : 16U};
+  if (!type.is(TypeKind::kDecimal) || type.storage() != Storage::kInt64 || type.scale() >= 8) return std::nullopt;
+  return text::ShortNumber{static_cast<size_t>(type.scale()), static_cast<size_t>(WholeDigits(type)), mark};
+}
+
+// The layout that ParseFixedMoments should try, if any. The first value tells which of ISO 8601's it is.
+const FixedLayout* LayoutOf(const Type& type, const std::optional<DatePattern>& pattern, Cells cells) {
+  static const DatePattern kIso[] = {DatePattern("%F"), DatePattern("%F %T"), DatePattern("%FT%T")};
+  const bool is_date = type.is(TypeKind::kDate);
+  if (!is_date && !type.is(TypeKind::kTimestamp)) return nullptr;
+  if (pattern) {
+    const FixedLayout& layout = pattern->layout();
+    const bool has_clock = layout.slots[3].offset == 11 && layout.slots[4].offset == 14 && layout.slots[5].offset == 17;
+    const bool date_first =
+        std::max({layout.slots[0].offset + 4, layout.slots[1].offset + 2, layout.slots[2].offset + 2}) <= 10;
+    const bool fits =
+        is_date ? layout.text.size() == 10 && !pattern->has_time() : layout.text.size() == 19 && has_clock;
+    return fits && date_first ? &layout : nullptr;
+  }
+  if (is_date) return &kIso[0].layout();
+  const auto first = std::ranges::find_if(cells, [](std::string_view cell) { return cell.data() != nullptr; });
+  return first == cells.end() || first->size() != 19 ? nullptr : &kIso[(*first)[10] == 'T' ? 2 : 1].layout();
 }
 
 template <typename Stored, typename T>
@@ -128,15 +111,9 @@ std::vector<std::string_view> CellsOf(const Column& texts) {
 }
 
 Column ViewCells(Cells cells, const Type& type) {
-  Column column = Column::Allocate(type, cells.size());
-  Text* texts = column.data<Text>();
-  bool has_nulls = false;
-  for (size_t row = 0; row < cells.size(); ++row) {
-    const std::string_view cell = cells[row];
-    has_nulls |= cell.data() == nullptr;
-    texts[row] = Text::FromPadded(cell.data() == nullptr ? kNullStandIn : cell.data(), cell.size());
-  }
-  if (has_nulls) column.validity = ValidityOf(cells);
+  Column column = Column::Allocate(type, cells.size() + text::kSpareTexts);
+  column.size = cells.size();
+  if (text::MakeTexts(cells, column.data<Text>())) column.validity = ValidityOf(cells);
   return column;
 }
 
@@ -170,36 +147,52 @@ Column CellParser::ParsePlain(Cells cells, std::vector<uint32_t>& other_rows) co
 }
 
 Column CellParser::ParseQuickly(Cells cells, bool prove, std::vector<uint32_t>& other_rows) const {
+  Column column = Column::Allocate(type_, cells.size());
+  const Buffer left_rows((cells.size() + 1) * sizeof(uint32_t));
+  text::RunResult run{left_rows.data<uint32_t>()};
+  if (const std::optional<text::ShortNumber> shape = ShortNumberOf(type_, spelling_.decimal_mark)) {
+    text::ParseShortNumbers(cells, *shape, column, run);
+  } else if (const FixedLayout* layout = LayoutOf(type_, pattern_, cells)) {
+    text::ParseFixedMoments(cells, *layout, column, run);
+  } else {
+    std::memset(column.values.data(), 0, column.values.size());
+    text::ListValues(cells, run);
+  }
+  if (run.has_nulls) column.validity = ValidityOf(cells);
+  other_rows.insert(other_rows.end(), run.left_rows,
+                    ParseWordwise(cells, {run.left_rows, run.left_count}, prove, column));
+  return column;
+}
+
+uint32_t* CellParser::ParseWordwise(Cells cells, std::span<uint32_t> rows, bool prove, Column& column) const {
   if (pattern_) {
     const auto parse = [this]<typename T>(std::string_view cell, T& value) {
       const std::optional<int64_t> parsed = ParseWithPattern(cell);
       value = static_cast<T>(parsed.value_or(0));
       return parsed.has_value();
     };
-    return type_.is(TypeKind::kDate) ? ParseRun<int32_t>(cells, type_, other_rows, parse)
-                                     : ParseRun<int64_t>(cells, type_, other_rows, parse);
+    return type_.is(TypeKind::kDate) ? ParseRows<int32_t>(cells, rows, column, parse)
+                                     : ParseRows<int64_t>(cells, rows, column, parse);
   }
   switch (type_.kind()) {
     case TypeKind::kBool:
-      return ParseRun<uint8_t, text::ParsePlainBool>(cells, type_, other_rows);
+      return ParseRows<uint8_t, text::ParsePlainBool>(cells, rows, column);
     case TypeKind::kInt:
-      return ParseRun<int32_t, text::ParsePlainInteger>(cells, type_, other_rows);
+      return ParseRows<int32_t, text::ParsePlainInteger>(cells, rows, column);
     case TypeKind::kBigint:
-      return ParseRun<int64_t, text::ParsePlainInteger>(cells, type_, other_rows);
+      return ParseRows<int64_t, text::ParsePlainInteger>(cells, rows, column);
     case TypeKind::kDouble:
-      return ParseRun<double>(cells, type_, other_rows, text::PlainDouble{spelling_.decimal_mark, prove});
+      return ParseRows<double>(cells, rows, column, text::PlainDouble{spelling_.decimal_mark, prove});
     case TypeKind::kDecimal:
-      return ParseDecimals(cells, type_, spelling_.decimal_mark, prove, other_rows);
-    case TypeKind::kDate:
-      return ParseRun<int32_t, text::ParsePlainDate>(cells, type_, other_rows);
+      return ParseDecimals(cells, rows, spelling_.decimal_mark, prove, column);
     case TypeKind::kTime:
-      return ParseRun<int64_t, text::ParsePlainTime>(cells, type_, other_rows);
+      return ParseRows<int64_t, text::ParsePlainTime>(cells, rows, column);
     case TypeKind::kTimestamp:
-      return ParseRun<int64_t, text::ParsePlainTimestamp>(cells, type_, other_rows);
+      return ParseRows<int64_t, text::ParsePlainTimestamp>(cells, rows, column);
     case TypeKind::kTimestampTz:
-      return ParseRun<int64_t, text::ParsePlainTimestampTz>(cells, type_, other_rows);
+      return ParseRows<int64_t, text::ParsePlainTimestampTz>(cells, rows, column);
     default:
-      return LeaveAll(cells, type_, other_rows);
+      return rows.data() + rows.size();
   }
 }
 

@@ -45,6 +45,8 @@ class CellParser {
  private:
   // Without `prove`, it also takes what is quick to read but would make inference choose another type.
   Column ParseQuickly(Cells cells, bool prove, std::vector<uint32_t>& other_rows) const;
+  // Returns the end of the rows that are left.
+  uint32_t* ParseWordwise(Cells cells, std::span<uint32_t> rows, bool prove, Column& column) const;
   Column ParseTexts(Cells cells, RowErrors& errors) const;
   bool ParseNumber(std::string_view text, Column& column, size_t row) const;
   std::optional<int64_t> ParseWithPattern(std::string_view text) const;

@@ -18,7 +18,7 @@ constexpr std::string_view kTimeDirectives = "HIpMSgfn";
 constexpr std::string_view kOffsetDirectives = "zZ";
 constexpr std::string_view kWeekdayDirectives = "aAwu";
 constexpr std::string_view kWeekDirectives = "UWVG";
-// In the order of DatePattern::slots_.
+// In the order of FixedLayout::slots.
 constexpr std::string_view kSlotDirectives = "YmdHMS";
 constexpr size_t kMaxStepBytes = 10;
 
@@ -234,27 +234,31 @@ void DatePattern::PlanFixedLayout() {
       continue;
     }
     const size_t slot = kSlotDirectives.find(step.directive);
-    if (slot == kSlotDirectives.npos || slots_[slot].width != 0 || layout.size() > UINT8_MAX) return;
-    slots_[slot] = {static_cast<uint8_t>(layout.size()), static_cast<uint8_t>(step.directive == 'Y' ? 4 : 2)};
-    layout.append(slots_[slot].width, '0');
+    if (slot == kSlotDirectives.npos || layout_.slots[slot].width != 0 || layout.size() > UINT8_MAX) return;
+    layout_.slots[slot] = {static_cast<uint8_t>(layout.size()), static_cast<uint8_t>(step.directive == 'Y' ? 4 : 2)};
+    layout.append(layout_.slots[slot].width, '0');
   }
-  if (layout.size() < sizeof(uint64_t) || slots_[0].width == 0 || slots_[1].width == 0 || slots_[2].width == 0) return;
-  // A byte XORed with the layout passes 0x7F, once this is added, unless it is what belongs there.
-  for (const char expected : layout) headroom_ += expected == '0' ? '\x76' : '\x7F';
-  layout_ = std::move(layout);
+  if (layout.size() < sizeof(uint64_t) || layout_.slots[0].width == 0 || layout_.slots[1].width == 0 ||
+      layout_.slots[2].width == 0)
+    return;
+  for (const char expected : layout) layout_.headroom += expected == '0' ? '\x76' : '\x7F';
+  layout_.text = std::move(layout);
 }
 
 std::optional<int64_t> DatePattern::ParseFixed(std::string_view text) const {
   const auto faults_at = [&](size_t offset) {
-    const uint64_t values = digits::LoadWord(text.data() + offset) ^ digits::LoadWord(layout_.data() + offset);
-    return (values + digits::LoadWord(headroom_.data() + offset)) | values;
+    const uint64_t values = digits::LoadWord(text.data() + offset) ^ digits::LoadWord(layout_.text.data() + offset);
+    return (values + digits::LoadWord(layout_.headroom.data() + offset)) | values;
   };
   uint64_t faults = faults_at(text.size() - 8);
   for (size_t offset = 0; offset + 8 < text.size(); offset += 8) faults |= faults_at(offset);
   if ((faults & 0x8080808080808080) != 0) return ParseSteps(text);
   const auto pair = [&](size_t offset) { return text[offset] * 10 + text[offset + 1] - 11 * '0'; };
-  const auto slot = [&](size_t index) { return slots_[index].width == 0 ? 0 : pair(slots_[index].offset); };
-  return ToMicroseconds({{slot(0) * 100 + pair(slots_[0].offset + 2), slot(1), slot(2)}, slot(3), slot(4), slot(5)});
+  const auto slot = [&](size_t index) {
+    return layout_.slots[index].width == 0 ? 0 : pair(layout_.slots[index].offset);
+  };
+  return ToMicroseconds(
+      {{slot(0) * 100 + pair(layout_.slots[0].offset + 2), slot(1), slot(2)}, slot(3), slot(4), slot(5)});
 }
 
 std::optional<int64_t> DatePattern::ParseSteps(std::string_view text) const {
@@ -269,7 +273,7 @@ std::optional<int64_t> DatePattern::ParseSteps(std::string_view text) const {
 }
 
 std::optional<int64_t> DatePattern::Parse(std::string_view text) const {
-  return !text.empty() && text.size() == layout_.size() ? ParseFixed(text) : ParseSteps(text);
+  return !text.empty() && text.size() == layout_.text.size() ? ParseFixed(text) : ParseSteps(text);
 }
 
 char* DatePattern::Write(int32_t days, int64_t time_microseconds, char* out) const {

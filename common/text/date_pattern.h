@@ -14,6 +14,19 @@
 
 namespace sluice {
 
+// The texts of a pattern when all its numbers have their full width.
+struct FixedLayout {
+  struct Slot {
+    uint8_t offset = 0;
+    uint8_t width = 0;  // 0 if the pattern lacks it.
+  };
+
+  std::string text;  // "00/00/0000", or empty if the pattern has no fixed layout.
+  // A byte XORed with `text` passes 0x7F, once this is added, unless it is what belongs there.
+  std::string headroom;
+  Slot slots[6];  // Year, month, day, hour, minute and second.
+};
+
 // Immutable and thread-safe.
 class DatePattern {
  public:
@@ -33,6 +46,7 @@ class DatePattern {
   bool has_offset() const { return has_offset_; }
   // False if it has a week number, which only Write knows.
   bool can_parse() const { return can_parse_; }
+  const FixedLayout& layout() const { return layout_; }
 
   struct Step {
     char directive = 0;  // 0 for a literal.
@@ -41,21 +55,13 @@ class DatePattern {
   };
 
  private:
-  // Where a number stands in a text whose numbers all have their full width.
-  struct Slot {
-    uint8_t offset = 0;
-    uint8_t width = 0;
-  };
-
   void Compile(std::string_view pattern);
   void PlanFixedLayout();
   std::optional<int64_t> ParseFixed(std::string_view text) const;
   std::optional<int64_t> ParseSteps(std::string_view text) const;
 
   std::vector<Step> steps_;
-  std::string layout_;  // "00/00/0000", or empty if the pattern has no fixed layout.
-  std::string headroom_;
-  Slot slots_[6];  // Year, month, day, hour, minute and second.
+  FixedLayout layout_;
   bool has_date_ = false;
   bool has_time_ = false;
   bool has_offset_ = false;

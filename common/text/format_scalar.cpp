@@ -6,6 +6,7 @@
 
 #include "common/text/calendar.h"
 #include "common/text/digits.h"
+#include "common/text/vector_writes.h"
 
 namespace sluice {
 namespace {
@@ -215,6 +216,10 @@ char* WriteRun(const Column& column, size_t first, std::span<std::string_view> c
 bool IsScalar(const Type& type) { return !type.is_nested() && type.storage() != Storage::kText; }
 
 char* WriteScalars(const Column& column, size_t first, std::span<std::string_view> cells, char* out) {
+  const size_t done = text::WriteVectors(column, first, cells, out);
+  first += done;
+  cells = cells.subspan(done);
+  if (cells.empty()) return out;
   const auto decimal = [scale = column.type.scale()](auto value, char* to) { return WriteDecimal(value, scale, to); };
   switch (column.type.kind()) {
     case TypeKind::kInt:

@@ -34,7 +34,7 @@ char* WriteInterval(const Interval& value, char* out);
 bool IsScalar(const Type& type);
 
 // Writes the values of such a column from row `first` on, one for each of `cells`, which are set to their texts: empty
-// for NULL. There must be room for kMaxScalarBytes a value.
+// for NULL. They need not be adjacent. There must be room for kMaxScalarBytes a value.
 char* WriteScalars(const Column& column, size_t first, std::span<std::string_view> cells, char* out);
 
 }  // namespace sluice

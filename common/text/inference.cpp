@@ -36,6 +36,7 @@ enum NumberFlag : uint16_t {
   kWitness = 1 << 5,
   kBeyondBigint = 1 << 6,
   kBeyondDouble = 1 << 7,
+  kZeroAfterMark = 1 << 8,  // As in 1,05.
 };
 
 constexpr std::string_view kThousandsMarks = ",.' ";
@@ -70,6 +71,7 @@ NumberFacts FactsOfPlain(std::string_view text) {
       .min_places = places,
       .max_places = places};
   if (number->has_point) facts.flags |= kHasMark;
+  if (number->fraction.size() > 1 && number->fraction.front() == '0') facts.flags |= kZeroAfterMark;
   if (number->has_exponent) facts.flags |= kHasExponent;
   if (number->has_point || number->exponent_has_sign) {
     facts.flags |= kWitness;
@@ -97,16 +99,20 @@ char ThousandsMark(const NumberFacts& facts) {
   return facts.thousands_marks == 0 ? '\0' : kThousandsMarks[std::countr_zero(facts.thousands_marks)];
 }
 
-// `1,5` may be a list of two, but `1.204,25` and a column of prices like `1,50` are not.
+bool HasSamePlaces(const NumberFacts& facts) {
+  return facts.min_places == facts.max_places && (facts.flags & (kHasExponent | kNotFinite | kNeedsWitness)) == 0;
+}
+
+// `1,5` may be a list of two, but `1.204,25`, `1,05` and a column of prices like `1,50` are not.
 bool ProvesDecimalCommas(const NumberFacts& comma) {
-  return (comma.flags & kHasMark) != 0 &&
-         (comma.thousands_marks != 0 || (comma.min_places == comma.max_places && comma.min_places >= 2));
+  return (comma.flags & kHasMark) != 0 && (comma.thousands_marks != 0 || (comma.flags & kZeroAfterMark) != 0 ||
+                                           (HasSamePlaces(comma) && comma.min_places >= 2));
 }
 
 Type NumberType(const NumberFacts& facts) {
   const auto has = [&](uint16_t flags) { return (facts.flags & flags) != 0; };
   if (has(kNeedsWitness) && !has(kWitness)) return TypeKind::kText;
-  const bool same_places = facts.min_places == facts.max_places && !has(kHasExponent | kNotFinite | kNeedsWitness);
+  const bool same_places = HasSamePlaces(facts);
   if (same_places && facts.max_places == 0 && !has(kBeyondBigint)) return TypeKind::kBigint;
   if (!same_places && !has(kBeyondDouble)) return TypeKind::kDouble;
   const int digits = facts.integer_digits + facts.max_places;
@@ -284,7 +290,9 @@ bool InferredColumn::Learn(std::string_view text) {
   const InferredType resolved = wider.Resolve(rules_);
   if (keeps_type_ && resolved.type.is(TypeKind::kText)) return false;
   guess_ = wider;
-  if (!outgrown_ && (resolved.type != inferred_.type || resolved.spelling != inferred_.spelling)) {
+  // While a column is text for want of evidence, every new fact counts: two of them together may settle it.
+  const bool matters = inferred_.type.is(TypeKind::kText) ? !wider.is_final() : resolved != inferred_;
+  if (matters && !outgrown_) {
     outgrown_ = true;
     misfit_ = text;
   }

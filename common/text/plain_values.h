@@ -1,4 +1,4 @@
-// The fast parsers behind CellParser. Each reads only the plainest spelling of its type, a word at a time, and returns
+// The second pass of CellParser. Each reads only the plainest spelling of its type, a word at a time, and returns
 // false for anything else. The 32 bytes after a cell are readable.
 #pragma once
 
@@ -188,12 +188,6 @@ inline int32_t ReadDate(const char* from, uint64_t& faults) {
   constexpr int32_t kFirstMarch = DaysFromCivil({0, 3, 1});
   return static_cast<int32_t>(years * 1461 / 4 - centuries + centuries / 4 + kSinceMarch[month & 15] + day - 1) +
          kFirstMarch;
-}
-
-inline bool ParsePlainDate(std::string_view cell, int32_t& days) {
-  uint64_t faults = cell.size() ^ 10;
-  days = ReadDate(cell.data(), faults);
-  return faults == 0;
 }
 
 // "14:30:05", with up to six places.

@@ -3,7 +3,6 @@
 #include <simdutf.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "common/base/strings.h"
 #include "common/connector/csv/simd_scan.h"
@@ -203,54 +202,31 @@ Cells Block::Pick(size_t column, const Rows* rows, bool empty_is_null) {
     for (size_t i = 0; i < rows->size(); ++i) picked_rows_[i] = rows_[(*rows)[i]];
     picked = picked_rows_;
   }
-  if (cells_.size() < picked.size()) {
-    cells_.resize(rows_.size());
-    quoted_cells_.resize(rows_.size() + 1);
-  }
+  if (cells_.size() < picked.size() + kScanSlack) cells_.resize(rows_.size() + kScanSlack);
   if (unescaped_.bytes() > 0) unescaped_ = Arena();
   if (is_irregular_) {
     PickIrregular(column, picked, empty_is_null);
-  } else if (has_quotes_ && layout_.dialect.quote) {
-    PickRegular<true>(column, picked, empty_is_null);
   } else {
-    PickRegular<false>(column, picked, empty_is_null);
+    PickRegular(column, picked, empty_is_null);
   }
   if (!options_.nulls.empty()) ApplyNulls(column, picked);
   return {cells_.data(), picked.size()};
 }
 
-// Free of branches that depend on the data, since NULLs and quotes come at random.
-template <bool kHasQuotes>
 void Block::PickRegular(size_t column, std::span<const RowIndex> rows, bool empty_is_null) {
-  const char* bytes = chunk_.bytes.data();
-  const uint32_t* column_ends = ends() + column;
-  const bool strips_return = has_carriage_returns_ && column + 1 == width_;
-  const char quote = layout_.dialect.quote.value_or(0);
-  const uint32_t keeps_empty = empty_is_null ? 0 : 1;
-  std::string_view* cells = cells_.data();
-  uint32_t* quoted_cells = quoted_cells_.data();
-  size_t quoted_count = 0;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    uint32_t begin = column_ends[rows[i]] + 1;
-    uint32_t size = column_ends[rows[i] + 1] - begin;
-    if (strips_return) size -= (size != 0) & (bytes[begin + size - (size != 0)] == '\r');
-    uint32_t quoted = 0;
-    if constexpr (kHasQuotes) {
-      quoted = bytes[begin] == quote;
-      begin += quoted;
-      size -= 2 * quoted;
-      quoted_cells[quoted_count] = i;
-      quoted_count += quoted;
-    }
-    const uintptr_t present = -static_cast<uintptr_t>((size | (quoted & keeps_empty)) != 0);
-    cells[i] = {std::bit_cast<const char*>(std::bit_cast<uintptr_t>(bytes + begin) & present), size};
-  }
-  if (has_doubled_quotes_) UndoubleQuotes({quoted_cells, quoted_count});
+  const FieldPick pick{.bytes = chunk_.bytes.data(),
+                       .ends = ends() + column,
+                       .quote = has_quotes_ ? layout_.dialect.quote : std::nullopt,
+                       .may_end_with_return = has_carriage_returns_ && column + 1 == width_,
+                       .empty_is_null = empty_is_null};
+  if (PickFields(pick, rows, cells_.data()) && has_doubled_quotes_) UndoubleQuotes(column, rows);
 }
 
-void Block::UndoubleQuotes(Rows quoted_cells) {
+void Block::UndoubleQuotes(size_t column, std::span<const RowIndex> rows) {
   const char quote = *layout_.dialect.quote;
-  for (const uint32_t index : quoted_cells) {
+  const uint32_t* column_ends = ends() + column;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (chunk_.bytes[static_cast<uint32_t>(column_ends[rows[index]] + 1)] != quote) continue;
     std::string_view rest = cells_[index];
     size_t found = rest.find(quote);
     if (found == std::string_view::npos) continue;

@@ -49,10 +49,9 @@ class Block {
   void RejectInvalidUtf8(std::vector<BadRecord>& bad_records);
   std::string_view Raw(RowIndex row, size_t column) const;
 
-  template <bool kHasQuotes>
   void PickRegular(size_t column, std::span<const RowIndex> rows, bool empty_is_null);
   void PickIrregular(size_t column, std::span<const RowIndex> rows, bool empty_is_null);
-  void UndoubleQuotes(Rows quoted_cells);
+  void UndoubleQuotes(size_t column, std::span<const RowIndex> rows);
   void ApplyNulls(size_t column, std::span<const RowIndex> rows);
 
   uint32_t* ends() const { return ends_.data<uint32_t>(); }
@@ -81,7 +80,6 @@ class Block {
   Record record_;
   std::vector<RowIndex> picked_rows_;
   std::vector<std::string_view> cells_;
-  std::vector<uint32_t> quoted_cells_;
   Arena unescaped_;
   std::string scratch_;
 };

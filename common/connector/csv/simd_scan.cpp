@@ -1,14 +1,15 @@
 #include "common/connector/csv/simd_scan.h"
 
+#include <algorithm>
 #include <bit>
 
-// Each target costs compile time. These gain nothing over their neighbours, or have no fixed vector size.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_RVV)
+#include "common/text/simd_targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/connector/csv/simd_scan.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+// After foreach_target.h, so that it is included for each target.
+#include "common/text/cells-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sluice::csv::HWY_NAMESPACE {
@@ -134,6 +135,49 @@ ScanResult Scan(std::string_view text, size_t start, const Dialect& dialect, uin
           .has_non_ascii = !hn::AllFalse(Bytes(), hn::TestBit(any_bits, hn::Set(Bytes(), 0x80)))};
 }
 
+// Free of branches that depend on the data, since NULLs and quotes come at random.
+bool Pick(const FieldPick& given, std::span<const uint32_t> rows, std::string_view* cells) {
+  using text::HWY_NAMESPACE::kWordLanes, text::HWY_NAMESPACE::LoadWordPairs, text::HWY_NAMESPACE::Splat,
+      text::HWY_NAMESPACE::StoreCells;
+  using text::HWY_NAMESPACE::WordMask, text::HWY_NAMESPACE::Words, text::HWY_NAMESPACE::WordTag;
+  const FieldPick pick = given;
+  const WordTag tag;
+  const Words one = Splat(1);
+  uint32_t last_rows[kWordLanes];
+  WordMask any_quoted = hn::MaskFalse(tag);
+  for (size_t done = 0; done < rows.size(); done += kWordLanes) {
+    const uint32_t* group = rows.data() + done;
+    if (HWY_UNLIKELY(rows.size() - done < kWordLanes)) {
+      std::fill(std::copy(group, rows.data() + rows.size(), last_rows), std::end(last_rows), rows.back());
+      group = last_rows;
+    }
+    const auto has_byte = [&](char wanted, auto place_of) HWY_ATTR {
+      const Words words =
+          LoadWordPairs([&](size_t lane) { return pick.bytes + place_of(pick.ends + group[lane]); }).first;
+      return hn::Eq(hn::And(words, Splat(0xFF)), Splat(static_cast<uint8_t>(wanted)));
+    };
+    // The end before the field, and its own.
+    const Words ends = LoadWordPairs([&](size_t lane) { return pick.ends + group[lane]; }).first;
+    Words begin = hn::And(hn::Add(ends, one), Splat(UINT32_MAX));
+    Words end = hn::ShiftRight<32>(ends);
+    if (pick.may_end_with_return) {
+      const WordMask returns = has_byte('\r', [](const uint32_t* field) { return field[1] - (field[1] != 0); });
+      end = hn::MaskedSubOr(end, hn::And(returns, hn::Ne(begin, end)), end, one);
+    }
+    WordMask is_null = hn::Eq(begin, end);
+    if (pick.quote) {
+      const WordMask quoted = has_byte(*pick.quote, [](const uint32_t* field) { return field[0] + 1; });
+      begin = hn::MaskedAddOr(begin, quoted, begin, one);
+      end = hn::MaskedSubOr(end, quoted, end, one);
+      any_quoted = hn::Or(any_quoted, quoted);
+      if (pick.empty_is_null) is_null = hn::Eq(begin, end);
+    }
+    const Words address = hn::Add(begin, Splat(reinterpret_cast<uintptr_t>(pick.bytes)));
+    StoreCells({hn::IfThenZeroElse(is_null, address), hn::Sub(end, begin)}, cells + done);
+  }
+  return !hn::AllFalse(tag, any_quoted);
+}
+
 }  // namespace
 }  // namespace sluice::csv::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -142,9 +186,14 @@ HWY_AFTER_NAMESPACE();
 namespace sluice::csv {
 
 HWY_EXPORT(Scan);
+HWY_EXPORT(Pick);
 
 ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dialect, uint32_t* ends) {
   return HWY_DYNAMIC_DISPATCH(Scan)(bytes, start, dialect, ends);
+}
+
+bool PickFields(const FieldPick& pick, std::span<const uint32_t> rows, std::string_view* cells) {
+  return HWY_DYNAMIC_DISPATCH(Pick)(pick, rows, cells);
 }
 
 }  // namespace sluice::csv

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "common/connector/csv/record.h"
@@ -27,5 +29,17 @@ inline bool CanScanQuickly(const Dialect& dialect) { return dialect.delimiter.si
 
 // Writes ends, as in Record, from the record at `start` on. The 64 bytes after `bytes` are readable.
 ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dialect, uint32_t* ends);
+
+// One column of records whose fields have no escapes, and nothing outside their quotes.
+struct FieldPick {
+  const char* bytes = nullptr;
+  const uint32_t* ends = nullptr;  // At a row's index stands the end before its field.
+  std::optional<char> quote;       // If a field may have it.
+  bool may_end_with_return = false;
+  bool empty_is_null = false;  // Also in quotes.
+};
+
+// Writes the fields as Cells, without their outer quotes, and up to kScanSlack more. Returns whether any had quotes.
+bool PickFields(const FieldPick& pick, std::span<const uint32_t> rows, std::string_view* cells);
 
 }  // namespace sluice::csv

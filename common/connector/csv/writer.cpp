@@ -17,7 +17,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kRunCells = 1024;
-constexpr size_t kMinRunRows = 32;
+// A multiple of every vector's lanes.
+constexpr size_t kRunRowsStep = 32;
 constexpr size_t kFlushBytes = 128 << 10;
 // Every cell has so many readable bytes, so most are copied without a look at their size.
 constexpr size_t kCopyBytes = 32;
@@ -58,7 +59,7 @@ class CsvWriter final : public FragmentWriter {
   CsvWriter(const WriteOptions& options, ByteSink& sink)
       : options_(options),
         sink_(sink),
-        run_rows_(std::max(kRunCells / std::max<size_t>(options.names.size(), 1), kMinRunRows)),
+        run_rows_((kRunCells / (options.names.size() + 1) / kRunRowsStep + 1) * kRunRowsStep),
         cells_(run_rows_ * options.names.size()),
         scalars_(cells_.size() * kMaxScalarBytes),
         null_(options.null.size()) {

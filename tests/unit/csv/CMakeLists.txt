@@ -1,0 +1,1 @@
+sluice_test(csv USES csv LINKS hwy)

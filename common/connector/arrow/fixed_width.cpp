@@ -209,6 +209,18 @@ bool NarrowOne(const Column& column, size_t row, const FixedLayout& layout, char
   return true;
 }
 
+// Whether the region is UTF-8 in which no text starts or ends within a character.
+bool AreWholeCharacters(const Column& texts, std::string_view region) {
+  if (!simdutf_validate_utf8(region.data(), region.size())) return false;
+  bool cut = false;
+  for (const Text& text : std::span(texts.data<Text>(), texts.size)) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+    const size_t size = text.size();
+    if (size > 0 && (bytes[0] | bytes[size - 1]) >= 0x80) cut |= !simdutf_validate_utf8(text.data(), size);
+  }
+  return !cut;
+}
+
 }  // namespace
 
 Column Widen(const Buffer& stored, size_t count, const FixedLayout& layout, const Type& type, RowErrors& errors) {
@@ -250,7 +262,7 @@ Buffer Narrow(const Column& column, const FixedLayout& layout) {
 }
 
 void CheckUtf8(Column& texts, std::string_view region, RowErrors& errors) {
-  if (simdutf_validate_ascii(region.data(), region.size())) return;
+  if (simdutf_validate_ascii(region.data(), region.size()) || AreWholeCharacters(texts, region)) return;
   for (uint32_t row = 0; row < texts.size; ++row) {
     Text& text = texts.data<Text>()[row];
     if (simdutf_validate_utf8(text.data(), text.size())) continue;

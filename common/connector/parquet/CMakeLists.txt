@@ -1,1 +1,1 @@
-sluice_library(parquet HOT USES arrow LINKS parquet arrow snappy isal xxhash)
+sluice_library(parquet HOT USES arrow LINKS parquet arrow hwy snappy isal xxhash)

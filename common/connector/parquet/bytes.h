@@ -19,8 +19,7 @@ class ByteWriter {
  public:
   // Room for `count` more bytes and Buffer::kPadding. EndAt then says how many were written.
   char* Reserve(size_t count) {
-    if (!buffer_ || size_ + count > buffer_.size())
-      buffer_.Reallocate(std::max(size_ + count, size_ + size_ / 2), size_);
+    if (!buffer_ || size_ + count > buffer_.size()) buffer_.Reallocate(std::max(size_ + count, 2 * size_), size_);
     return buffer_.data() + size_;
   }
   void EndAt(const char* end) { size_ = static_cast<size_t>(end - buffer_.data()); }

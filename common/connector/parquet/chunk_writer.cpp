@@ -9,9 +9,14 @@
 namespace sluice::parquet_io {
 namespace {
 
-constexpr size_t kPageSlots = 32 << 10;
+constexpr size_t kPageSlots = 24 << 10;
 // Small enough to be compressed while it is still in the cache.
 constexpr size_t kPageBytes = 96 << 10;
+
+// After a page of some size that hardly shrank, as packed values seldom do, the next few are not tried.
+constexpr size_t kTellingPageBytes = 2 << 10;
+constexpr size_t kLeastGainParts = 32;
+constexpr int kPagesAfterNoGain = 3;
 
 constexpr size_t kMaxDictionaryBytes = 1 << 20;
 constexpr size_t kFirstCheckValues = 1500;
@@ -26,6 +31,12 @@ constexpr double kWorthwhileShare = 0.9;
 
 std::span<const uint16_t> AsIndices(const ByteWriter& bytes) {
   return {reinterpret_cast<const uint16_t*>(bytes.data()), bytes.size() / sizeof(uint16_t)};
+}
+
+uint16_t Greatest(std::span<const uint16_t> indices) {
+  uint16_t greatest = 0;
+  for (const uint16_t index : indices) greatest = std::max(greatest, index);
+  return greatest;
 }
 
 // Without `levels`, all `slots` have the greatest one.
@@ -108,10 +119,22 @@ void ChunkWriter::ClosePage() {
   open_values_ = 0;
 }
 
+void ChunkWriter::WritePage(PageKind kind, Encoding encoding, size_t slots, std::string_view stored) {
+  const size_t plain_bytes = workspace_.page.size();
+  summary_.plain_bytes +=
+      static_cast<int64_t>(AppendPage(kind, encoding, slots, plain_bytes, stored, pages_) + plain_bytes);
+}
+
 void ChunkWriter::WriteDataPage(Encoding encoding, size_t slots) {
-  const size_t plain_bytes =
-      AppendPage(PageKind::kData, encoding, slots, workspace_.page.view(), workspace_.codec, pages_);
-  summary_.plain_bytes += static_cast<int64_t>(plain_bytes);
+  const std::string_view plain = workspace_.page.view();
+  const bool tries = pages_to_wrap_ == 0;
+  const std::string_view stored = tries ? workspace_.codec.Compress(plain) : workspace_.codec.Wrap(plain);
+  if (!tries) {
+    --pages_to_wrap_;
+  } else if (plain.size() >= kTellingPageBytes && stored.size() > plain.size() - plain.size() / kLeastGainParts) {
+    pages_to_wrap_ = kPagesAfterNoGain;
+  }
+  WritePage(PageKind::kData, encoding, slots, stored);
   ++summary_.data_pages[encoding];
 }
 
@@ -140,7 +163,8 @@ ChunkWriter::Costs ChunkWriter::SampleCosts() {
     page.Clear();
     encoder->Finish(page);
     const double cost = page_cost();
-    if (costs.direct == 0 || cost < costs.direct * kWorthwhileShare) costs = {costs.indices, cost, encoding};
+    const bool nothing_gained = costs.direct == 0 || costs.direct >= static_cast<double>(leaf_.layout.width);
+    if (nothing_gained || cost < costs.direct * kWorthwhileShare) costs = {costs.indices, cost, encoding};
   }
   return costs;
 }
@@ -149,7 +173,7 @@ double ChunkWriter::ExpectedEntries(size_t values) const {
   const std::span<const uint16_t> indices = AsIndices(indices_);
   const std::span<const uint16_t> first_half = indices.first(indices.size() / 2);
   // Each stretch of that length is taken to bring the same share of the new entries that the one before it brought.
-  const double first_entries = *std::max_element(first_half.begin(), first_half.end()) + 1.0;
+  const double first_entries = Greatest(first_half) + 1.0;
   const auto entries = static_cast<double>(dictionary_->size());
   const double share = (entries - first_entries) / first_entries;
   const double stretches = static_cast<double>(values) / static_cast<double>(first_half.size());
@@ -204,8 +228,7 @@ void ChunkWriter::WriteWithDictionary() {
   plain->Add(dictionary_->entries());
   page.Clear();
   plain->Finish(page);
-  summary_.plain_bytes += static_cast<int64_t>(
-      AppendPage(PageKind::kDictionary, Encoding::kPlain, dictionary_->size(), page.view(), workspace_.codec, pages_));
+  WritePage(PageKind::kDictionary, Encoding::kPlain, dictionary_->size(), workspace_.codec.Compress(page.view()));
   summary_.dictionary_bytes = static_cast<int64_t>(pages_.size());
   size_t first = 0;
   for (const HeldPage& held : held_pages_) {

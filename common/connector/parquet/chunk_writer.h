@@ -73,6 +73,8 @@ class ChunkWriter {
   void AddLevels(const LeafRows& rows);
   void AddIndices(const Column& values);
   void ClosePage();
+  // Both write the page in the workspace.
+  void WritePage(PageKind kind, Encoding encoding, size_t slots, std::string_view stored);
   void WriteDataPage(Encoding encoding, size_t slots);
 
   int index_width() const;
@@ -91,6 +93,7 @@ class ChunkWriter {
   ChunkSummary summary_;
   ExtremesTracker extremes_;
   ByteWriter pages_;
+  int pages_to_wrap_ = 0;
 
   // The open page. Definitions are left out for as long as all are the greatest.
   size_t open_slots_ = 0;

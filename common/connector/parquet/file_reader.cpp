@@ -51,22 +51,22 @@ class RowGroupReader : public GroupReader {
     block_start_ = block_rows_ = 0;
     if (group_rows_ == 0) return;
     int64_t plain_bytes = 0;
-    size_t memory_bytes = 0;
+
     for (ColumnState& column : columns_) {
       column.next_row = 0;
       for (ChunkReader& chunk : column.chunks) {
         const ChunkPlace place = footer_.Place(group, chunk.leaf());
         chunk.Start(place);
         plain_bytes += place.plain_bytes;
-        memory_bytes += chunk.memory_bytes();
       }
     }
-    memory_.Resize(static_cast<int64_t>(memory_bytes));
+
     const int64_t row_bytes = plain_bytes / static_cast<int64_t>(group_rows_) + 1;
     most_block_rows_ = std::clamp<size_t>(kBlockBytes / row_bytes, 1, kBatchRows);
   }
 
   size_t Next() override {
+    CountMemory();
     block_start_ += block_rows_;
     block_rows_ = std::min(most_block_rows_, group_rows_ - block_start_);
     return block_rows_;
@@ -100,6 +100,14 @@ class RowGroupReader : public GroupReader {
     std::deque<ChunkReader> chunks;  // Which do not move, since their decoders refer to them.
     size_t next_row = 0;
   };
+
+  void CountMemory() {
+    size_t bytes = 0;
+    for (const ColumnState& column : columns_) {
+      for (const ChunkReader& chunk : column.chunks) bytes += chunk.memory_bytes();
+    }
+    memory_.Resize(static_cast<int64_t>(bytes));
+  }
 
   const Footer& footer_;
   Reservation memory_;

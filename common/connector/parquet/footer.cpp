@@ -31,7 +31,9 @@ template <typename Action>
 auto Guarded(Action action) {
   try {
     return action();
-  } catch (const parquet::ParquetException& exception) {
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& exception) {
     Throw(ErrorKind::kFailed, "its footer cannot be read: {}", Trim(exception.what()));
   }
 }

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "common/connector/parquet/min_max.h"
+
 namespace sluice::parquet_io {
 namespace {
 
@@ -197,8 +199,7 @@ void DeltaEncoder<T>::Add(std::span<const T> values) {
 template <typename T>
 void DeltaEncoder<T>::PackBlock() {
   constexpr size_t kMiniblockValues = kBlockValues / kMiniblocks;
-  T least = std::numeric_limits<T>::max();
-  for (size_t i = 0; i < delta_count_; ++i) least = std::min(least, static_cast<T>(deltas_[i]));
+  const T least = LeastAndGreatest<T>({reinterpret_cast<const T*>(deltas_.data()), delta_count_}).first;
   std::fill(deltas_.begin() + delta_count_, deltas_.end(), static_cast<Unsigned>(least));
   blocks_.AppendZigzag(least);
   const size_t widths_offset = blocks_.size();

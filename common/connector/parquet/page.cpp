@@ -4,9 +4,8 @@
 #include <isa-l/crc.h>
 #include <snappy.h>
 
-#include <limits>
-
 #include "common/connector/arrow/arrow_types.h"
+#include "common/connector/parquet/snappy_decoder.h"
 
 namespace sluice::parquet_io {
 namespace {
@@ -38,7 +37,6 @@ constexpr int kDictionaryField = 7;
 constexpr int kDataV2Field = 8;
 
 constexpr int kMaxHeaderDepth = 16;
-constexpr size_t kMaxPageBytes = std::numeric_limits<int32_t>::max();
 
 void Skip(ByteReader& bytes, Wire wire, int depth);
 
@@ -157,6 +155,18 @@ std::string_view Codec::Compress(std::string_view plain) {
   return {out, size};
 }
 
+std::string_view Codec::Wrap(std::string_view plain) {
+  constexpr uint8_t kLiteralWithLongSize = 63 << 2;
+  if (compression_ != arrow::Compression::SNAPPY || plain.empty()) return Compress(plain);
+  compressed_.AppendVarint(plain.size());
+  compressed_.AppendValue(kLiteralWithLongSize);
+  compressed_.AppendValue(static_cast<uint32_t>(plain.size() - 1));
+  compressed_.Append(plain);
+  const std::string_view wrapped = compressed_.view();
+  compressed_.Clear();
+  return wrapped;
+}
+
 void Codec::Decompress(std::string_view stored, const Buffer& plain) const {
   bool whole = false;
   if (codec_) {
@@ -164,21 +174,18 @@ void Codec::Decompress(std::string_view stored, const Buffer& plain) const {
     whole = codec_->Decompress(static_cast<int64_t>(stored.size()), Unsigned(stored), size, plain.data<uint8_t>())
                 .ValueOr(-1) == size;
   } else {
-    size_t size = 0;
-    whole = snappy::GetUncompressedLength(stored.data(), stored.size(), &size) && size == plain.size() &&
-            snappy::RawUncompress(stored.data(), stored.size(), plain.data());
+    whole = SnappyDecompress(stored, {plain.data(), plain.size()});
   }
   if (!whole) Damaged("a page cannot be decompressed");
 }
 
-size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, std::string_view plain, Codec& codec,
+size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, size_t plain_bytes, std::string_view stored,
                   ByteWriter& out) {
-  const std::string_view stored = plain.size() <= kMaxPageBytes ? codec.Compress(plain) : plain;
-  if (stored.size() > kMaxPageBytes)
+  if (std::max(plain_bytes, stored.size()) > kMaxPageBytes)
     Throw(ErrorKind::kFailed, "a Parquet page cannot hold more than 2 GB of one column");
   const size_t start = out.size();
   AppendNextField(kind, out);
-  AppendNextField(plain.size(), out);
+  AppendNextField(plain_bytes, out);
   AppendNextField(stored.size(), out);
   AppendNextField(PageChecksum(stored), out);
   StartField((kind == PageKind::kData ? kDataField : kDictionaryField) - kChecksumField, Wire::kStruct, out);
@@ -192,7 +199,7 @@ size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, std::string_vi
   out.AppendValue(Wire::kStop);
   const size_t header_bytes = out.size() - start;
   out.Append(stored);
-  return header_bytes + plain.size();
+  return header_bytes;
 }
 
 }  // namespace sluice::parquet_io

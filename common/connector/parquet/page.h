@@ -47,6 +47,8 @@ struct PageHeader {
 // Throws if the bytes are damaged or end too early.
 PageHeader ReadPageHeader(ByteReader& bytes);
 
+inline constexpr size_t kMaxPageBytes = (size_t{1} << 31) - 1;
+
 uint32_t PageChecksum(std::string_view stored);
 
 // For one thread.
@@ -59,7 +61,9 @@ class Codec {
   bool is_none() const;
   // The result holds until the next call.
   std::string_view Compress(std::string_view plain);
-  // Fills all of `plain`.
+  // The same for bytes that are not expected to shrink. Snappy then takes them as one literal.
+  std::string_view Wrap(std::string_view plain);
+  // Fills all of `plain`. The stored bytes lie in a Buffer.
   void Decompress(std::string_view stored, const Buffer& plain) const;
 
  private:
@@ -68,8 +72,8 @@ class Codec {
   ByteWriter compressed_;
 };
 
-// Appends a dictionary page or a data page of version 1, and returns what its size would be without compression.
-size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, std::string_view plain, Codec& codec,
+// Appends a dictionary page or a data page of version 1, and returns the size of its header.
+size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, size_t plain_bytes, std::string_view stored,
                   ByteWriter& out);
 
 }  // namespace sluice::parquet_io

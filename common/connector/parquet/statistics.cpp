@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "common/connector/parquet/min_max.h"
+
 namespace sluice::parquet_io {
 namespace {
 
@@ -51,11 +53,17 @@ void ExtremesTracker::AddNumbers(const Column& values) {
   T least = extremes_ ? LoadUnaligned<T>(extremes_->least.data()) : first;
   T greatest = extremes_ ? LoadUnaligned<T>(extremes_->greatest.data()) : first;
   bool has_nan = false;
-  for (size_t i = 0; i < values.size; ++i) {
-    const T value = LoadUnaligned<T>(values.values.data() + i * sizeof(T));
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
-    if constexpr (std::is_floating_point_v<T>) has_nan |= __builtin_isnan(value) != 0;
+  if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>) {
+    const std::pair<T, T> found = LeastAndGreatest<T>({values.data<T>(), values.size});
+    least = std::min(least, found.first);
+    greatest = std::max(greatest, found.second);
+  } else {
+    for (size_t i = 0; i < values.size; ++i) {
+      const T value = LoadUnaligned<T>(values.values.data() + i * sizeof(T));
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+      if constexpr (std::is_floating_point_v<T>) has_nan |= __builtin_isnan(value) != 0;
+    }
   }
   if constexpr (std::is_floating_point_v<T>) {
     // The zeros compare as equal, so the format asks for the one that covers both.

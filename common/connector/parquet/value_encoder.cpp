@@ -101,12 +101,20 @@ class DeltaLengthEncoder : public ValueEncoder {
 // Its top bits spread any run of consecutive numbers evenly, so small ranges meet no collisions.
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
-uint64_t SlotHash(int64_t value) { return static_cast<uint64_t>(value) * kGoldenRatio; }
+// These take no branch. They go by a long text's address, so they may miss that two are the same.
+uint64_t QuickHash(int64_t value) { return static_cast<uint64_t>(value) * kGoldenRatio; }
+uint64_t QuickHash(const Text& text) {
+  const uint64_t mixed = text.head() * 0xD6E8FEB86659FD93 + text.tail() * kGoldenRatio;
+  return (mixed ^ mixed >> 32) * kGoldenRatio;
+}
+bool QuickDiffers(int64_t left, int64_t right) { return left != right; }
+bool QuickDiffers(const Text& left, const Text& right) {
+  return ((left.head() ^ right.head()) | (left.tail() ^ right.tail())) != 0;
+}
 
+uint64_t SlotHash(int64_t value) { return QuickHash(value); }
 uint64_t SlotHash(const Text& text) {
-  if (!text.is_inline()) return XXH3_64bits(text.data(), text.size());
-  const UInt128 product = UInt128{text.head() ^ kGoldenRatio} * (text.tail() ^ std::rotl(kGoldenRatio, 23));
-  return (static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product)) * kGoldenRatio;
+  return text.is_inline() ? QuickHash(text) : XXH3_64bits(text.data(), text.size());
 }
 
 template <typename T>
@@ -116,7 +124,11 @@ class HashDictionary : public Dictionary {
 
   void Add(const Column& values, uint16_t* indices) override {
     const std::span<const T> added = ValuesOf<T>(values);
-    for (size_t i = 0; (i = AddKnown(added, i, indices)) < added.size(); ++i) indices[i] = Insert(added[i]);
+    if (added.empty()) return;
+    if (size() == 0) Insert(added[0]);
+    const Buffer misses(added.size() * sizeof(uint32_t));
+    const size_t miss_count = FindInFirstSlot(added, indices, misses.data<uint32_t>());
+    for (const uint32_t row : Rows(misses.data<uint32_t>(), miss_count)) indices[row] = FindOrInsert(added[row]);
   }
 
   Column entries() const override { return entries_.View(); }
@@ -126,34 +138,36 @@ class HashDictionary : public Dictionary {
 
  private:
   static constexpr uint16_t kEmpty = kMaxEntries;
-  static constexpr size_t kFirstSlots = 256;
-  // A collision costs a mispredicted branch on each row of that value, so the table stays sparse.
-  static constexpr size_t kSlotsPerEntry = 8;
+  static constexpr size_t kFirstSlots = 1024;
+  // Sparse, so that few values are not in their first slot.
+  static constexpr size_t kSlotsPerEntry = 6;
 
-  // Returns where the first value stands that is not an entry yet.
-  size_t AddKnown(std::span<const T> values, size_t first, uint16_t* indices) const {
+  // Lists the rows that it did not find, and returns their count. An empty slot leads to the last entry, which is not
+  // the value, or the slot would be taken.
+  size_t FindInFirstSlot(std::span<const T> values, uint16_t* indices, uint32_t* misses) const {
     const T* entries = entries_.data<T>();
     const uint16_t* slots = slots_.data();
-    const size_t mask = slots_.size() - 1;
     const int shift = shift_;
-    for (size_t i = first; i < values.size(); ++i) {
-      size_t slot = SlotHash(values[i]) >> shift;
-      for (;; slot = (slot + 1) & mask) {
-        if (slots[slot] == kEmpty) [[unlikely]] {
-          return i;
-        }
-        if (entries[slots[slot]] == values[i]) [[likely]] {
-          break;
-        }
-      }
-      indices[i] = slots[slot];
+    for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[QuickHash(values[row]) >> shift];
+    const size_t last = size() - 1;
+    size_t miss_count = 0;
+    for (size_t row = 0; row < values.size(); ++row) {
+      misses[miss_count] = static_cast<uint32_t>(row);
+      miss_count += QuickDiffers(entries[std::min<size_t>(indices[row], last)], values[row]) ? 1 : 0;
     }
-    return values.size();
+    return miss_count;
+  }
+
+  uint16_t FindOrInsert(const T& value) {
+    for (size_t slot = SlotHash(value) >> shift_; slots_[slot] != kEmpty; slot = (slot + 1) & (slots_.size() - 1)) {
+      if (entries_.data<T>()[slots_[slot]] == value) return slots_[slot];
+    }
+    return Insert(value);
   }
 
   uint16_t Insert(const T& value) {
     const size_t index = size();
-    if (index * kSlotsPerEntry >= slots_.size()) Rebuild(slots_.size() * 4);
+    if (index * kSlotsPerEntry >= slots_.size()) Rebuild(slots_.size() * 2);
     if constexpr (std::is_same_v<T, Text>) {
       entries_.AppendText(value.view());
       plain_bytes_ += sizeof(uint32_t) + value.size();

@@ -41,23 +41,27 @@ uint32_t* ParseRows(Cells cells, std::span<uint32_t> rows, Column& column) {
   return ParseRows<T>(cells, rows, column, [](std::string_view cell, T& value) { return kParse(cell, value); });
 }
 
-int WholeDigits(const Type& decimal) { return std::min(decimal.precision(), kMaxShortDecimalDigits) - decimal.scale(); }
-
-uint32_t* ParseDecimals(Cells cells, std::span<uint32_t> rows, char mark, bool prove, Column& column) {
-  const Type& type = column.type;
-  const bool is_short = type.storage() == Storage::kInt64;
-  if (is_short && !prove) {
-    return ParseRows<int64_t>(cells, rows, column, text::ShortDecimal{type.precision(), type.scale(), mark});
+// Copies "1,234.5" without its thousands marks. Leaves a cell as it is if it has none, or they are out of place.
+std::string_view Ungroup(std::string_view cell, const Spelling& spelling, Arena& arena) {
+  std::string_view rest = cell;
+  const size_t sign = text::TakeMinus(rest);
+  const size_t first = text::CountLeadingDigits(rest);
+  if (first - 1 >= 3 || rest.front() == '0' || first == rest.size() || rest[first] != spelling.thousands_mark)
+    return cell;
+  char* const begin = arena.Allocate(cell.size());
+  char* out = begin + cell.copy(begin, sign + first);
+  for (rest.remove_prefix(first); rest.starts_with(spelling.thousands_mark); rest.remove_prefix(4)) {
+    if (text::CountLeadingDigits(rest.substr(1)) != 3) return cell;
+    out += rest.copy(out, 3, 1);
   }
-  if (type.scale() == 0 || WholeDigits(type) <= 0) return rows.data() + rows.size();
-  const text::PlainDecimal exact{static_cast<size_t>(type.scale()), static_cast<size_t>(WholeDigits(type)), mark};
-  return is_short ? ParseRows<int64_t>(cells, rows, column, exact) : ParseRows<Int128>(cells, rows, column, exact);
+  return {begin, out + rest.copy(out, rest.size())};
 }
 
 std::optional<text::ShortNumber> ShortNumberOf(const Type& type, char mark) {
   if (type.is_integer()) return text::ShortNumber{.max_whole_digits = type.is(TypeKind::kInt) ? 9U : 16U};
   if (!type.is(TypeKind::kDecimal) || type.storage() != Storage::kInt64 || type.scale() >= 8) return std::nullopt;
-  return text::ShortNumber{static_cast<size_t>(type.scale()), static_cast<size_t>(WholeDigits(type)), mark};
+  return text::ShortNumber{static_cast<size_t>(type.scale()), static_cast<size_t>(type.precision() - type.scale()),
+                           mark};
 }
 
 // The layout that ParseFixedMoments should try, if any. The first value tells which of ISO 8601's it is.
@@ -142,11 +146,19 @@ Column CellParser::Parse(Cells cells, RowErrors& errors) const {
   return column;
 }
 
-Column CellParser::ParsePlain(Cells cells, std::vector<uint32_t>& other_rows) const {
-  return ParseQuickly(cells, true, other_rows);
+Column CellParser::ParsePlain(Cells cells, std::vector<uint32_t>& other_rows, bool places_vary) const {
+  return ParseQuickly(cells, !(places_vary && type_.is(TypeKind::kDecimal)), other_rows);
 }
 
 Column CellParser::ParseQuickly(Cells cells, bool prove, std::vector<uint32_t>& other_rows) const {
+  Arena arena;
+  std::vector<std::string_view> ungrouped;
+  if (spelling_.thousands_mark != 0 && type_.is_numeric()) {
+    ungrouped.reserve(cells.size());
+    for (const std::string_view cell : cells)
+      ungrouped.push_back(cell.empty() ? cell : Ungroup(cell, spelling_, arena));
+    cells = ungrouped;
+  }
   Column column = Column::Allocate(type_, cells.size());
   const Buffer left_rows((cells.size() + 1) * sizeof(uint32_t));
   text::RunResult run{left_rows.data<uint32_t>()};
@@ -183,8 +195,12 @@ uint32_t* CellParser::ParseWordwise(Cells cells, std::span<uint32_t> rows, bool 
       return ParseRows<int64_t, text::ParsePlainInteger>(cells, rows, column);
     case TypeKind::kDouble:
       return ParseRows<double>(cells, rows, column, text::PlainDouble{spelling_.decimal_mark, prove});
-    case TypeKind::kDecimal:
-      return ParseDecimals(cells, rows, spelling_.decimal_mark, prove, column);
+    case TypeKind::kDecimal: {
+      const text::PlainDecimal parse{type_.precision(), type_.scale(), spelling_.decimal_mark,
+                                     prove ? type_.scale() : 0};
+      return type_.storage() == Storage::kInt64 ? ParseRows<int64_t>(cells, rows, column, parse)
+                                                : ParseRows<Int128>(cells, rows, column, parse);
+    }
     case TypeKind::kTime:
       return ParseRows<int64_t, text::ParsePlainTime>(cells, rows, column);
     case TypeKind::kTimestamp:

@@ -34,7 +34,8 @@ class CellParser {
 
   // Parses the cells that are spelled in the plainest way for the type, which is fast and proves that inference would
   // give them this type. Appends the rows of all others, whose elements it leaves to ParseOne. Not for text types.
-  Column ParsePlain(Cells cells, std::vector<uint32_t>& other_rows) const;
+  // With `places_vary`, a decimal with fewer places than its scale is plain too.
+  Column ParsePlain(Cells cells, std::vector<uint32_t>& other_rows, bool places_vary = false) const;
 
   // Parses any spelling into a row of a column from ParsePlain. Returns false, and changes nothing, if it cannot.
   bool ParseOne(std::string_view text, Column& column, size_t row) const;

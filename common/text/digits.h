@@ -60,10 +60,14 @@ inline uint64_t ReadShort(const char* from, size_t count, uint64_t& faults) {
 // The same for 1 to kMaxDigits digits.
 inline uint64_t Read(const char* from, size_t count, uint64_t& faults) {
   if (count <= 8) return ReadShort(from, count, faults);
-  const uint64_t last = ReadShort(from + count - 8, 8, faults);
-  if (count <= 16) return ReadShort(from, count - 8, faults) * kPowersOfTen[8] + last;
-  const uint64_t middle = ReadShort(from + count - 16, 8, faults);
-  return ReadShort(from, count - 16, faults) * kPowersOfTen[16] + middle * kPowersOfTen[8] + last;
+  // Long numbers hover around 16 digits, so a branch on that would often be mispredicted.
+  const size_t rest = count - 8;
+  const size_t middle = rest < 8 ? rest : 8;
+  const uint64_t top_bits = 4 * (8 - (rest - middle));
+  const uint64_t top = (LoadWord(from) ^ kZeros) << top_bits << top_bits;
+  faults |= NonDigits(top);
+  return Combine(top) * kPowersOfTen[16] + ReadShort(from + rest - middle, middle, faults) * kPowersOfTen[8] +
+         ReadShort(from + rest, 8, faults);
 }
 
 // The writers return the end, and may overwrite 8 bytes from there.

@@ -85,10 +85,15 @@ inline char* WriteWithPoint(uint64_t number, size_t places, char* out) {
     digits::StoreWord((values | digits::kZeros) >> whole_bits << 8 | '.', out);
     return out + places + 1;
   }
-  const uint64_t whole = places > digits::kMaxDigits ? 0 : number / digits::kPowersOfTen[places];
-  out = digits::Write(whole, out);
-  *out = '.';
-  return digits::WritePadded(whole == 0 ? number : number - whole * digits::kPowersOfTen[places], places, out + 1);
+  constexpr size_t kPaddedDigits = 24;
+  char padded[2 * kPaddedDigits] = {};
+  const char* fraction = digits::WritePadded(number, kPaddedDigits, padded) - places;
+  const int whole_digits = std::max(CountDigits(number) - static_cast<int>(places), 1);
+  std::memcpy(out, fraction - whole_digits, kPaddedDigits);
+  out += whole_digits;
+  *out++ = '.';
+  std::memcpy(out, fraction, kPaddedDigits);
+  return out + places;
 }
 
 char* WriteShortest(uint64_t significand, int exponent, char* out) {

@@ -218,6 +218,8 @@ char TypeGuess::decimal_mark() const {
   return ProvesDecimalCommas(comma_) ? ',' : '\0';
 }
 
+bool TypeGuess::PlacesVary(char decimal_mark) const { return !HasSamePlaces(decimal_mark == '.' ? point_ : comma_); }
+
 InferredType TypeGuess::ResolveNumber(const InferenceRules& rules) const {
   const bool has_points = (point_.flags & kHasMark) != 0;
   const bool has_commas = (comma_.flags & kHasMark) != 0;
@@ -313,7 +315,7 @@ Column InferredColumn::Parse(Cells cells, RowErrors& errors) {
     return parser_.Parse(cells, errors);
   }
   other_rows_.clear();
-  Column column = parser_.ParsePlain(cells, other_rows_);
+  Column column = parser_.ParsePlain(cells, other_rows_, guess_.PlacesVary(inferred_.spelling.decimal_mark));
   for (const uint32_t row : other_rows_) {
     if (Learn(cells[row]) && (outgrown_ || parser_.ParseOne(cells[row], column, row))) continue;
     column.SetNull(row);

@@ -66,6 +66,8 @@ class TypeGuess {
   bool is_final() const;
   // '.' or ',' if the values prove it, otherwise 0.
   char decimal_mark() const;
+  // Whether numbers with that decimal mark differ in their places.
+  bool PlacesVary(char decimal_mark) const;
 
   bool operator==(const TypeGuess&) const = default;
   static auto Fields(auto& self) { return std::tie(self.kinds_, self.point_, self.comma_, self.ruled_out_patterns_); }

@@ -38,34 +38,6 @@ inline bool ParsePlainInteger(std::string_view cell, T& value) {
   return (faults | magnitude >> (8 * sizeof(T) - 1)) == 0;
 }
 
-// A number with exactly `scale` places.
-struct PlainDecimal {
-  size_t scale;
-  size_t max_whole_digits;  // Together with the scale, at most 18.
-  char mark;
-
-  template <typename T>
-  bool operator()(std::string_view cell, T& value) const {
-    const bool negative = TakeMinus(cell);
-    const size_t whole = cell.size() - scale - 1;
-    if (whole - 1 >= max_whole_digits) return false;
-    uint64_t faults = HasLeadingZero(cell.data(), whole) | (cell[whole] != mark);
-    uint64_t magnitude = 0;
-    if (cell.size() <= 8) {
-      const uint64_t word = (digits::LoadWord(cell.data()) ^ digits::kZeros) << (64 - 8 * cell.size());
-      const uint64_t fraction_mask = ~0ULL << (64 - 8 * scale);
-      const uint64_t values = (word & fraction_mask) | (word << 8 & ~fraction_mask);
-      faults |= digits::NonDigits(values);
-      magnitude = digits::Combine(values);
-    } else {
-      magnitude = digits::Read(cell.data(), whole, faults) * digits::kPowersOfTen[scale] +
-                  digits::Read(cell.data() + whole + 1, scale, faults);
-    }
-    value = WithSign(magnitude, negative);
-    return faults == 0;
-  }
-};
-
 // The value is the mantissa times 10^exponent.
 struct SplitNumber {
   uint64_t mantissa = 0;
@@ -96,13 +68,11 @@ inline bool SplitFraction(std::string_view cell, char mark, SplitNumber& number)
   return faults == 0;
 }
 
-// "-1.25e-07".
+// "-1.25e-07", where the caller has seen the `e`.
 inline bool SplitScientific(std::string_view cell, char mark, SplitNumber& number) {
-  if (cell.size() < 5) return false;
   const char* tail = cell.data() + cell.size() - 4;
-  uint64_t faults = ((tail[0] | 0x20) != 'e') | (tail[1] != '-' && tail[1] != '+');
+  uint64_t faults = tail[1] != '-' && tail[1] != '+';
   const uint64_t exponent = digits::ReadShort(tail + 2, 2, faults);
-  number.exponent = 0;
   if (faults != 0 || !SplitFraction({cell.data(), tail}, mark, number)) return false;
   number.exponent += WithSign(exponent, tail[1] == '-');
   return true;
@@ -128,31 +98,73 @@ inline bool PrintsBack(const SplitNumber& number, double value) {
   return (static_cast<uint64_t>(scaled >> (shift - 1)) + 1) / 2 == number.mantissa;
 }
 
+inline double NearestDouble(const SplitNumber& number) {
+  // The library's short cut ends at 2^53, amid the numbers of 16 digits, where its branch would be mispredicted.
+  if (number.mantissa < digits::kPowersOfTen[15]) {
+    return fast_float::integer_times_pow10(number.mantissa, static_cast<int>(number.exponent));
+  }
+  double value = 0;
+  fast_float::to_float(
+      false, fast_float::compute_float<fast_float::binary_format<double>>(number.exponent, number.mantissa), value);
+  return value;
+}
+
 struct PlainDouble {
   char mark;
   bool lossless;  // Refuses digits that a double cannot give back.
 
   bool operator()(std::string_view cell, double& value) const {
     SplitNumber number;
-    if (!SplitFraction(cell, mark, number) && !SplitScientific(cell, mark, number)) return false;
-    const double magnitude = fast_float::integer_times_pow10(number.mantissa, static_cast<int>(number.exponent));
+    const bool is_scientific = cell.size() > 4 && (cell[cell.size() - 4] | 0x20) == 'e';
+    if (!(is_scientific ? SplitScientific(cell, mark, number) : SplitFraction(cell, mark, number))) return false;
+    const double magnitude = NearestDouble(number);
     value = std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | uint64_t{number.negative} << 63);
     return !lossless || PrintsBack(number, magnitude);
   }
 };
 
-// A number with up to `scale` places, for a decimal of at most 18 digits.
-struct ShortDecimal {
+struct PlainDecimal {
   int64_t precision;
   int64_t scale;
   char mark;
+  int64_t least_places;  // The scale, or 0 if a value may have fewer.
 
-  bool operator()(std::string_view cell, int64_t& value) const {
+  template <typename T>
+  bool operator()(std::string_view cell, T& value) const {
     SplitNumber number;
-    if (!SplitFraction(cell, mark, number) || -number.exponent > scale) return false;
+    if (!SplitFraction(cell, mark, number)) return sizeof(T) == sizeof(Int128) && ParseLong(cell, value);
     const int64_t missing_places = scale + number.exponent;
-    value = WithSign(number.mantissa * digits::kPowersOfTen[missing_places], number.negative);
-    return number.mantissa < digits::kPowersOfTen[precision - missing_places];
+    if (missing_places < 0 || -number.exponent < least_places || missing_places > kMaxShortDecimalDigits) return false;
+    const int64_t room = std::min<int64_t>(precision - missing_places, digits::kMaxDigits);
+    if (number.mantissa >= digits::kPowersOfTen[room] ||
+        (number.mantissa == 0 && number.negative && number.exponent == 0))
+      return false;
+    const T magnitude = static_cast<T>(number.mantissa) * static_cast<T>(digits::kPowersOfTen[missing_places]);
+    value = number.negative ? -magnitude : magnitude;
+    return true;
+  }
+
+  // More digits than a word holds.
+  template <typename T>
+  bool ParseLong(std::string_view cell, T& value) const {
+    const bool negative = TakeMinus(cell);
+    const std::string_view whole = cell.substr(0, cell.find(mark));
+    const std::string_view fraction = cell.substr(std::min(whole.size() + 1, cell.size()));
+    const auto places = static_cast<int64_t>(fraction.size());
+    if (whole.empty() || cell.back() == mark || places < least_places || places > scale) return false;
+    if (static_cast<int64_t>(whole.size()) - (whole == "0") > precision - scale) return false;
+    uint64_t faults = HasLeadingZero(whole.data(), whole.size());
+    UInt128 magnitude = 0;
+    for (std::string_view part : {whole, fraction}) {
+      while (!part.empty()) {
+        const size_t count = std::min(part.size(), digits::kMaxDigits);
+        magnitude = magnitude * digits::kPowersOfTen[count] + digits::Read(part.data(), count, faults);
+        part.remove_prefix(count);
+      }
+    }
+    magnitude *= PowerOfTen(static_cast<int>(scale - places));
+    value = static_cast<T>(negative ? -magnitude : magnitude);
+    return faults == 0;
   }
 };
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "common/simd/targets.h"
 #include "common/text/calendar.h"
 #include "common/text/digits.h"
-#include "common/text/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/text/vector_runs.cpp"

@@ -1,9 +1,9 @@
 // Each value gets a slot of fixed size, and its cell leaves out the zeros at either end.
 #include "common/text/vector_writes.h"
 
+#include "common/simd/targets.h"
 #include "common/text/calendar.h"
 #include "common/text/digits.h"
-#include "common/text/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/text/vector_writes.cpp"

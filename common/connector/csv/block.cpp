@@ -94,7 +94,7 @@ bool Block::TakeRegularRows(size_t count, size_t line_ends) {
   const uint32_t* all_ends = ends();
   const size_t width = width_;
   // Of a row of delimiters alone, with CRLF.
-  const uint32_t empty_bytes = width == 1 ? 0 : width + 1;
+  const uint32_t empty_bytes = width == 1 ? 0 : (layout_.dialect.padded ? 2 * width : width + 1);
   const bool checks_quoted = layout_.quotes_everything && width > 1;
   const size_t before = rows_.size();
   rows_.resize(before + line_ends);
@@ -217,17 +217,18 @@ void Block::PickRegular(size_t column, std::span<const RowIndex> rows, bool empt
   const FieldPick pick{.bytes = chunk_.bytes.data(),
                        .ends = ends() + column,
                        .quote = has_quotes_ ? layout_.dialect.quote : std::nullopt,
+                       .may_be_padded = layout_.dialect.padded && column > 0,
                        .may_end_with_return = has_carriage_returns_ && column + 1 == width_,
                        .empty_is_null = empty_is_null};
-  if (PickFields(pick, rows, cells_.data()) && has_doubled_quotes_) UndoubleQuotes(column, rows);
+  if (PickFields(pick, rows, cells_.data()) && has_doubled_quotes_) UndoubleQuotes(rows.size());
 }
 
-void Block::UndoubleQuotes(size_t column, std::span<const RowIndex> rows) {
+void Block::UndoubleQuotes(size_t count) {
   const char quote = *layout_.dialect.quote;
-  const uint32_t* column_ends = ends() + column;
-  for (size_t index = 0; index < rows.size(); ++index) {
-    if (chunk_.bytes[static_cast<uint32_t>(column_ends[rows[index]] + 1)] != quote) continue;
+  for (size_t index = 0; index < count; ++index) {
     std::string_view rest = cells_[index];
+    // A bare field follows a delimiter or line end, or starts the chunk.
+    if (rest.empty() || rest.data() == chunk_.bytes.data() || rest.data()[-1] != quote) continue;
     size_t found = rest.find(quote);
     if (found == std::string_view::npos) continue;
     char* const begin = unescaped_.Allocate(rest.size());

@@ -51,7 +51,7 @@ class Block {
 
   void PickRegular(size_t column, std::span<const RowIndex> rows, bool empty_is_null);
   void PickIrregular(size_t column, std::span<const RowIndex> rows, bool empty_is_null);
-  void UndoubleQuotes(size_t column, std::span<const RowIndex> rows);
+  void UndoubleQuotes(size_t count);
   void ApplyNulls(size_t column, std::span<const RowIndex> rows);
 
   uint32_t* ends() const { return ends_.data<uint32_t>(); }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/text/simd_targets.h"
+#include "common/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/connector/csv/simd_scan.cpp"
@@ -49,6 +49,21 @@ HWY_INLINE uint64_t PrefixXor(uint64_t bits) {
 #endif
 }
 
+// A bit for each of 64 bytes.
+struct Quoting {
+  uint64_t inside;
+  uint64_t doubled;
+  uint64_t strays;  // A quote that opens in the middle of a field, or text after a closing one.
+};
+
+HWY_INLINE Quoting FollowQuotes(uint64_t quotes, uint64_t field_starts, uint64_t breaks, uint64_t was_inside,
+                                uint64_t after_close) {
+  const uint64_t inside = PrefixXor(quotes) ^ was_inside;
+  const uint64_t behind_close = (quotes & ~inside) << 1 | after_close;
+  return {inside, behind_close & quotes,
+          (quotes & inside & ~(field_starts | behind_close)) | (behind_close & ~(breaks | quotes))};
+}
+
 // Writes `base` plus the number of each set bit. It writes more than needed where that spares a branch.
 HWY_INLINE uint32_t* WriteOffsets(uint64_t bits, uint32_t base, uint32_t* out) {
   const size_t count = hwy::PopCount(bits);
@@ -77,16 +92,20 @@ HWY_INLINE uint32_t* WriteOffsets(uint64_t bits, uint32_t base, uint32_t* out) {
   return out + count;
 }
 
-ScanResult Scan(std::string_view text, size_t start, const Dialect& dialect, uint32_t* ends) {
+// `kIsPlain` promises a quote and neither padding nor an escape.
+template <bool kIsPlain>
+ScanResult ScanDialect(std::string_view text, size_t start, const Dialect& dialect, uint32_t* ends) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   const auto delimiter = static_cast<uint8_t>(dialect.delimiter.front());
   const auto quote = static_cast<uint8_t>(dialect.quote.value_or(0));
-  const uint64_t quoting = dialect.quote ? ~0ULL : 0;
-  const bool has_escape = dialect.escape.has_value();
+  const uint64_t quoting = kIsPlain || dialect.quote ? ~0ULL : 0;
+  const bool padded = !kIsPlain && dialect.padded;
+  const bool has_escape = !kIsPlain && dialect.escape.has_value();
   const auto escape = static_cast<uint8_t>(dialect.escape.value_or(0));
 
   // What the byte before each step was, in bit 0; whether it was inside quotes, in all bits.
   uint64_t after_break = 1;
+  uint64_t after_delimiter = 0;
   uint64_t after_close = 0;
   uint64_t was_inside = 0;
   uint64_t any_quotes = 0;
@@ -103,26 +122,31 @@ ScanResult Scan(std::string_view text, size_t start, const Dialect& dialect, uin
     const uint64_t returns = Match(from, '\r');
     uint64_t lines = Match(from, '\n');
     const uint64_t breaks = delimiters | returns | lines;
-    const uint64_t quotes = Match(from, quote) & quoting;
+    const uint64_t padding = padded ? (delimiters << 1 | after_delimiter) & Match(from, ' ') : 0;
+    const uint64_t field_starts = (breaks | padding) << 1 | after_break;
 
-    const uint64_t inside = PrefixXor(quotes) ^ was_inside;
-    const uint64_t closes = quotes & ~inside;
-    const uint64_t behind_close = closes << 1 | after_close;
-    const uint64_t stray_opens = quotes & inside & ~(breaks << 1 | after_break | behind_close);
-    const uint64_t stray_closes = behind_close & ~(breaks | quotes);
-    if (HWY_UNLIKELY(((stray_opens | stray_closes) & present) != 0)) break;
+    uint64_t quotes = Match(from, quote) & quoting;
+    Quoting quoted = FollowQuotes(quotes, field_starts, breaks, was_inside, after_close);
+    // Only the first stray is certain. If it is a quote in the middle of a bare field, it is plain text.
+    for (uint64_t strays = quoted.strays & present; HWY_UNLIKELY(strays & -strays & quotes);
+         strays = quoted.strays & present) {
+      quotes ^= strays & -strays;
+      quoted = FollowQuotes(quotes, field_starts, breaks, was_inside, after_close);
+    }
+    if (HWY_UNLIKELY(quoted.strays & present)) break;
     if (has_escape && Match(from, escape) != 0) break;
-    after_break = breaks >> 63;
-    after_close = closes >> 63;
-    was_inside = -(inside >> 63);
+    after_delimiter = delimiters >> 63;
+    after_break = (breaks | padding) >> 63;
+    after_close = (quotes & ~quoted.inside) >> 63;
+    was_inside = -(quoted.inside >> 63);
 
     // A CR ends a line unless an LF follows.
     lines |= returns & ~(lines >> 1 | uint64_t{from[kStepBytes] == '\n'} << 63);
-    const uint64_t outside = present & ~inside;
+    const uint64_t outside = present & ~quoted.inside;
     line_ends += hwy::PopCount(lines & outside);
     out = WriteOffsets((delimiters | lines) & outside, at, out);
     any_quotes |= quotes;
-    any_doubled |= behind_close & quotes;
+    any_doubled |= quoted.doubled;
     any_returns |= returns;
     any_bits = OrBytes(any_bits, from);
   }
@@ -135,6 +159,11 @@ ScanResult Scan(std::string_view text, size_t start, const Dialect& dialect, uin
           .has_non_ascii = !hn::AllFalse(Bytes(), hn::TestBit(any_bits, hn::Set(Bytes(), 0x80)))};
 }
 
+ScanResult Scan(std::string_view text, size_t start, const Dialect& dialect, uint32_t* ends) {
+  const bool is_plain = dialect.quote && !dialect.padded && !dialect.escape;
+  return is_plain ? ScanDialect<true>(text, start, dialect, ends) : ScanDialect<false>(text, start, dialect, ends);
+}
+
 // Free of branches that depend on the data, since NULLs and quotes come at random.
 bool Pick(const FieldPick& given, std::span<const uint32_t> rows, std::string_view* cells) {
   using text::HWY_NAMESPACE::kWordLanes, text::HWY_NAMESPACE::LoadWordPairs, text::HWY_NAMESPACE::Splat,
@@ -143,6 +172,9 @@ bool Pick(const FieldPick& given, std::span<const uint32_t> rows, std::string_vi
   const FieldPick pick = given;
   const WordTag tag;
   const Words one = Splat(1);
+  const auto starts_with = [](Words bytes, char wanted) HWY_ATTR {
+    return hn::Eq(hn::And(bytes, Splat(0xFF)), Splat(static_cast<uint8_t>(wanted)));
+  };
   uint32_t last_rows[kWordLanes];
   WordMask any_quoted = hn::MaskFalse(tag);
   for (size_t done = 0; done < rows.size(); done += kWordLanes) {
@@ -151,27 +183,33 @@ bool Pick(const FieldPick& given, std::span<const uint32_t> rows, std::string_vi
       std::fill(std::copy(group, rows.data() + rows.size(), last_rows), std::end(last_rows), rows.back());
       group = last_rows;
     }
-    const auto has_byte = [&](char wanted, auto place_of) HWY_ATTR {
-      const Words words =
-          LoadWordPairs([&](size_t lane) { return pick.bytes + place_of(pick.ends + group[lane]); }).first;
-      return hn::Eq(hn::And(words, Splat(0xFF)), Splat(static_cast<uint8_t>(wanted)));
+    const auto bytes_at = [&](auto place_of) HWY_ATTR {
+      return LoadWordPairs([&](size_t lane) { return pick.bytes + place_of(pick.ends + group[lane]); }).first;
     };
     // The end before the field, and its own.
     const Words ends = LoadWordPairs([&](size_t lane) { return pick.ends + group[lane]; }).first;
     Words begin = hn::And(hn::Add(ends, one), Splat(UINT32_MAX));
     Words end = hn::ShiftRight<32>(ends);
     if (pick.may_end_with_return) {
-      const WordMask returns = has_byte('\r', [](const uint32_t* field) { return field[1] - (field[1] != 0); });
+      const WordMask returns =
+          starts_with(bytes_at([](const uint32_t* field) { return field[1] - (field[1] != 0); }), '\r');
       end = hn::MaskedSubOr(end, hn::And(returns, hn::Ne(begin, end)), end, one);
     }
-    WordMask is_null = hn::Eq(begin, end);
-    if (pick.quote) {
-      const WordMask quoted = has_byte(*pick.quote, [](const uint32_t* field) { return field[0] + 1; });
-      begin = hn::MaskedAddOr(begin, quoted, begin, one);
-      end = hn::MaskedSubOr(end, quoted, end, one);
-      any_quoted = hn::Or(any_quoted, quoted);
-      if (pick.empty_is_null) is_null = hn::Eq(begin, end);
+    WordMask quoted = hn::MaskFalse(tag);
+    if (pick.quote || pick.may_be_padded) {
+      Words head = bytes_at([](const uint32_t* field) { return field[0] + 1; });
+      if (pick.may_be_padded) {
+        const WordMask padded = starts_with(head, ' ');
+        begin = hn::MaskedAddOr(begin, padded, begin, one);
+        head = hn::IfThenElse(padded, hn::ShiftRight<8>(head), head);
+      }
+      if (pick.quote) quoted = starts_with(head, *pick.quote);
     }
+    begin = hn::MaskedAddOr(begin, quoted, begin, one);
+    end = hn::MaskedSubOr(end, quoted, end, one);
+    any_quoted = hn::Or(any_quoted, quoted);
+    const WordMask is_empty = hn::Eq(begin, end);
+    const WordMask is_null = pick.empty_is_null ? is_empty : hn::AndNot(quoted, is_empty);
     const Words address = hn::Add(begin, Splat(reinterpret_cast<uintptr_t>(pick.bytes)));
     StoreCells({hn::IfThenZeroElse(is_null, address), hn::Sub(end, begin)}, cells + done);
   }

@@ -1,4 +1,4 @@
-// Finds the ends of fields 64 bytes at a time, for as long as quotes stand only around fields and doubled inside them.
+// Finds the ends of fields 64 bytes at a time, for as long as there is no escape and no text after a closing quote.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ struct ScanResult {
 };
 
 // Whether the dialect can be scanned in this way at all.
-inline bool CanScanQuickly(const Dialect& dialect) { return dialect.delimiter.size() == 1 && !dialect.padded; }
+inline bool CanScanQuickly(const Dialect& dialect) { return dialect.delimiter.size() == 1; }
 
 // Writes ends, as in Record, from the record at `start` on. The 64 bytes after `bytes` are readable.
 ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dialect, uint32_t* ends);
@@ -35,6 +35,7 @@ struct FieldPick {
   const char* bytes = nullptr;
   const uint32_t* ends = nullptr;  // At a row's index stands the end before its field.
   std::optional<char> quote;       // If a field may have it.
+  bool may_be_padded = false;
   bool may_end_with_return = false;
   bool empty_is_null = false;  // Also in quotes.
 };

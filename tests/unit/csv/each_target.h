@@ -1,7 +1,7 @@
 // Runs a test once for each instruction set that is both compiled in and on this processor.
 #pragma once
 
-#include "common/text/simd_targets.h"
+#include "common/simd/targets.h"
 // After the choice of targets.
 #include <gtest/gtest.h>
 #include <hwy/targets.h>

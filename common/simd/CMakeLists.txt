@@ -1,0 +1,1 @@
+sluice_library(simd USES base LINKS hwy)

@@ -17,5 +17,11 @@ int main(int argc, char** argv) {
     sluice::AddExplainCommand(program);
     sluice::AddPreviewCommand(program);
     sluice::AddCopyCommand(program);
+    sluice::AddMasterCommand(program);
+    sluice::AddWorkerCommand(program);
+    sluice::AddJobsCommand(program);
+    sluice::AddStatusCommand(program);
+    sluice::AddCancelCommand(program);
+    sluice::AddWorkersCommand(program);
   });
 }

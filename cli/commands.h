@@ -10,5 +10,12 @@ void AddCheckCommand(const Command& program);
 void AddExplainCommand(const Command& program);
 void AddPreviewCommand(const Command& program);
 void AddCopyCommand(const Command& program);
+void AddMasterCommand(const Command& program);
+void AddWorkerCommand(const Command& program);
+// These four are in jobs.cpp.
+void AddJobsCommand(const Command& program);
+void AddStatusCommand(const Command& program);
+void AddCancelCommand(const Command& program);
+void AddWorkersCommand(const Command& program);
 
 }  // namespace sluice

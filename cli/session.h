@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/codec.h"
 #include "common/plan/submission.h"
 #include "common/wire/status.h"
 
@@ -41,6 +42,8 @@ class Session {
   // Waits for the job's end, through restarts of the master, and calls `on_progress` (if any) about five times a
   // second until then. SIGINT or SIGTERM cancels the job, and the wait goes on; a second one ends the process.
   JobStatus Wait(const JobId& job, const std::function<void(const JobStatus&)>& on_progress = {});
+  // Waits likewise, but a signal ends this process and leaves the job alone.
+  JobStatus Watch(const JobId& job);
 
   JobStatus Status(const JobId& job);
   // Returns the final status: "succeeded" if publishing had begun.
@@ -49,7 +52,15 @@ class Session {
   std::vector<JobStatus> Jobs();
   std::vector<WorkerStatus> Workers();
 
+  // Any request of requests.h.
+  template <typename Kind>
+  typename Kind::Answer Ask(const Kind& request) {
+    return Decode<typename Kind::Answer>(Call(Kind::kKind, Encode(request)));
+  }
+
  private:
+  std::string Call(std::string_view kind, std::string body);
+
   struct State;
   std::unique_ptr<State> state_;
 };

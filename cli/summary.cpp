@@ -29,26 +29,28 @@ std::string SummaryText(const JobStatus& status) {
   return text + table.ToString();
 }
 
+void WriteSummaryMembers(const JobStatus& status, JsonWriter& json) {
+  json.Member("job", status.id);
+  json.Member("workflow", status.workflow);
+  json.Member("status", StateName(status.state));
+  if (!status.message.empty()) json.Member("message", status.message);
+  json.Member("seconds", status.seconds);
+  json.Member("progress", status.progress);
+  json.Member("rows_read", status.rows_read);
+  json.Member("targets", status.targets);
+  json.Member("rejected", status.rejected);
+  json.Member("counters", status.counters);
+  json.Member("splits", status.splits);
+  json.Member("retries", status.retries);
+  json.Member("cache_hits", status.cache_hits);
+  json.Member("spilled_bytes", status.spilled_bytes);
+  json.Member("shuffled_bytes", status.shuffled_bytes);
+  json.Member("notes", status.notes);
+}
+
 std::string SummaryJson(const JobStatus& status) {
   JsonWriter json;
-  json.Object([&] {
-    json.Member("job", status.id);
-    json.Member("workflow", status.workflow);
-    json.Member("status", StateName(status.state));
-    if (!status.message.empty()) json.Member("message", status.message);
-    json.Member("seconds", status.seconds);
-    json.Member("progress", status.progress);
-    json.Member("rows_read", status.rows_read);
-    json.Member("targets", status.targets);
-    json.Member("rejected", status.rejected);
-    json.Member("counters", status.counters);
-    json.Member("splits", status.splits);
-    json.Member("retries", status.retries);
-    json.Member("cache_hits", status.cache_hits);
-    json.Member("spilled_bytes", status.spilled_bytes);
-    json.Member("shuffled_bytes", status.shuffled_bytes);
-    json.Member("notes", status.notes);
-  });
+  json.Object([&] { WriteSummaryMembers(status, json); });
   return json.Take();
 }
 

@@ -18,7 +18,6 @@ spdlog::logger& Logger() {
   // Never destroyed, since threads may log while the process ends.
   static spdlog::logger* const logger = [] {
     auto* made = new spdlog::logger("sluice", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made->set_level(spdlog::level::debug);
     made->set_pattern("%l: %v");
     return made;
   }();
@@ -27,14 +26,14 @@ spdlog::logger& Logger() {
 
 }  // namespace
 
-void StartServerLog(LogLevel least) {
-  least_level = least;
+void StartServerLog() {
+  least_level = LogLevel::kInfo;
   Logger().set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
 }
 
 void LogFormatted(LogLevel level, fmt::string_view format, fmt::format_args args) {
   if (level < least_level) return;
-  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn};
+  constexpr std::array kLevels{spdlog::level::info, spdlog::level::warn};
   std::string line = FormatArgs(format, args);
   // Names come from peers, and must not be able to forge a line.
   std::replace_if(line.begin(), line.end(), [](unsigned char byte) { return byte < ' '; }, ' ');

@@ -7,17 +7,12 @@
 
 namespace sluice {
 
-enum class LogLevel : uint8_t { kDebug, kInfo, kWarning };
+enum class LogLevel : uint8_t { kInfo, kWarning };
 
 // Until this is called, as in an embedded run, only warnings are shown, and without the time.
-void StartServerLog(LogLevel least);
+void StartServerLog();
 
 void LogFormatted(LogLevel level, fmt::string_view format, fmt::format_args args);
-
-template <typename... Args>
-void LogDebug(fmt::format_string<Args...> format, Args&&... args) {
-  LogFormatted(LogLevel::kDebug, format.get(), fmt::make_format_args(args...));
-}
 
 template <typename... Args>
 void LogInfo(fmt::format_string<Args...> format, Args&&... args) {

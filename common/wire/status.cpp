@@ -23,7 +23,7 @@ std::string_view OutcomeName(AttemptSpan::Outcome outcome) {
 }
 
 std::string_view OriginName(AttemptSpan::Origin origin) {
-  return NameIn({"first", "split", "retry", "speculation"}, origin);
+  return NameIn({"first", "split", "retry", "speculation", "reread"}, origin);
 }
 
 std::string_view StateName(WorkerStatus::State state) { return NameIn({"active", "draining", "silent"}, state); }

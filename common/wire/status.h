@@ -26,7 +26,7 @@ inline bool IsFinal(JobState state) { return state >= JobState::kSucceeded; }
 // One bar of a job's timeline.
 struct AttemptSpan {
   enum class Outcome : uint8_t { kRunning, kAccepted, kFailed, kLost, kDiscarded };
-  enum class Origin : uint8_t { kFirst, kSplit, kRetry, kSpeculation };
+  enum class Origin : uint8_t { kFirst, kSplit, kRetry, kSpeculation, kReread };
 
   uint64_t attempt = 0;
   StageId stage = 0;

@@ -1,0 +1,1 @@
+sluice_library(net USES wire log LINKS zmq)

@@ -1,0 +1,57 @@
+// What a client can ask of a master. Each request names its kind, and the type of its answer. It must be safe to
+// repeat. The master lists them, with who may ask, in master/service/service.cpp.
+#pragma once
+
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "common/plan/submission.h"
+#include "common/wire/status.h"
+
+namespace sluice {
+
+inline constexpr size_t kJobIdLength = 12;
+
+struct SubmitRequest {
+  static constexpr std::string_view kKind = "submit";
+  using Answer = JobId;
+
+  JobId job;
+  Submission submission;
+  static auto Fields(auto& self) { return std::tie(self.job, self.submission); }
+};
+
+struct StatusRequest {
+  static constexpr std::string_view kKind = "status";
+  using Answer = JobStatus;
+
+  JobId job;
+  // Holds the answer back until the job ends, or for a fifth of a second; it is then a progress report.
+  bool wait = false;
+  static auto Fields(auto& self) { return std::tie(self.job, self.wait); }
+};
+
+struct CancelRequest {
+  static constexpr std::string_view kKind = "cancel";
+  using Answer = JobId;
+
+  JobId job;
+  static auto Fields(auto& self) { return std::tie(self.job); }
+};
+
+struct JobsRequest {
+  static constexpr std::string_view kKind = "jobs";
+  using Answer = std::vector<JobStatus>;
+
+  static auto Fields(auto& /*self*/) { return std::tie(); }
+};
+
+struct WorkersRequest {
+  static constexpr std::string_view kKind = "workers";
+  using Answer = std::vector<WorkerStatus>;
+
+  static auto Fields(auto& /*self*/) { return std::tie(); }
+};
+
+}  // namespace sluice

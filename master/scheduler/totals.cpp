@@ -1,0 +1,68 @@
+#include "master/scheduler/totals.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace sluice::scheduler {
+namespace {
+
+void AddResult(const AttemptResult& result, std::vector<int64_t>& target_rows, JobStatus& status) {
+  status.rows_read += result.rows_read;
+  status.rejected += result.rejected;
+  status.spilled_bytes += result.spilled_bytes;
+  for (const auto& [name, count] : result.counters) status.counters[name] += count;
+  for (const TargetReceipt& receipt : result.receipts) {
+    if (receipt.target < target_rows.size()) target_rows[receipt.target] += receipt.rows;
+  }
+  for (const ExchangeOutput& output : result.outputs) {
+    status.shuffled_bytes += std::accumulate(output.bucket_bytes.begin(), output.bucket_bytes.end(), int64_t{0});
+  }
+  for (size_t index = 0; index < std::min(result.activities.size(), status.activities.size()); ++index) {
+    ActivityCounts& total = status.activities[index].counts;
+    total.rows_in += result.activities[index].rows_in;
+    total.rows_out += result.activities[index].rows_out;
+    total.nanoseconds += result.activities[index].nanoseconds;
+  }
+}
+
+// Each stage weighs as much as its estimated input.
+double Progress(const Execution& execution, const std::vector<int64_t>& done_units) {
+  double done = 0;
+  double all = 0;
+  for (StageId stage = 0; stage < done_units.size(); ++stage) {
+    const double weight = std::max(1.0, execution.plan().stages[stage].bytes);
+    done += weight * static_cast<double>(done_units[stage]) / static_cast<double>(execution.ledger(stage).units());
+    all += weight;
+  }
+  return all == 0 ? 1 : std::min(1.0, done / all);
+}
+
+}  // namespace
+
+void FillTotals(const Cluster& cluster, const Run& run, JobStatus& status) {
+  const Plan& plan = run.execution.plan();
+  status.rows_read = status.rejected = status.spilled_bytes = status.shuffled_bytes = 0;
+  status.counters.clear();
+  status.targets.clear();
+  status.activities.clear();
+  for (const ActivityLabel& label : plan.activities) status.activities.push_back({label, {}});
+
+  std::vector<int64_t> target_rows(plan.targets.size());
+  std::vector<int64_t> done_units;
+  for (StageId stage = 0; stage < plan.stages.size(); ++stage) {
+    const Ledger& ledger = run.execution.ledger(stage);
+    for (const auto& [begin, entry] : ledger.accepted()) AddResult(entry.result, target_rows, status);
+    done_units.push_back(ledger.accepted_units());
+  }
+  for (size_t target = 0; target < target_rows.size(); ++target) {
+    status.targets.emplace(plan.targets[target].dataset, target_rows[target]);
+  }
+  for (const auto& [finish_at, id] : run.by_finish) {
+    const Attempt& attempt = cluster.attempts.at(id);
+    status.rows_read += attempt.rows_read;
+    done_units[attempt.stage] += attempt.claimed - attempt.portion.range.begin;
+  }
+  status.progress = Progress(run.execution, done_units);
+}
+
+}  // namespace sluice::scheduler

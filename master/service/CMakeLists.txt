@@ -1,0 +1,1 @@
+sluice_library(master_service USES scheduler store compile statistics commit registry net log)

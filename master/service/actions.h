@@ -1,0 +1,22 @@
+// Carries out the scheduler's slow actions.
+#pragma once
+
+#include "master/scheduler/events.h"
+#include "master/service/neighbours.h"
+#include "master/store/store.h"
+
+namespace sluice {
+
+struct ActionContext {
+  Store& store;
+  // Jobs are planned for at least this many workers and threads, and for this memory until a worker has joined.
+  CompileContext least_cluster;
+  // Only for an embedded run.
+  Neighbours* neighbours = nullptr;
+  std::shared_ptr<TargetClaim> claim;
+};
+
+// Never throws: a failure is in the result.
+ActionDone Perform(const Action& action, const ActionContext& context);
+
+}  // namespace sluice

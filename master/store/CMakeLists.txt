@@ -1,0 +1,1 @@
+sluice_library(store USES net LINKS rocksdb)

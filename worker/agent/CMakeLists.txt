@@ -1,0 +1,1 @@
+sluice_library(agent USES wire)

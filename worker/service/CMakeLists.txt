@@ -1,0 +1,1 @@
+sluice_library(worker_service USES agent exec shuffle net log)

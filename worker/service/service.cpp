@@ -1,0 +1,187 @@
+#include "worker/service/service.h"
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "common/log/log.h"
+#include "common/net/threads.h"
+#include "worker/agent/agent.h"
+#include "worker/exec/executor.h"
+#include "worker/service/peers.h"
+
+namespace sluice {
+namespace {
+
+// In leases. The master should be the first to find that a peer is gone, since it knows more.
+constexpr double kPeerPatience = 1.5;
+constexpr double kMasterSilenceSeconds = 5;
+
+// A run's plan, decoded by the first attempt that needs it rather than on the loop.
+class OpenRun {
+ public:
+  OpenRun(std::string name, std::shared_ptr<const std::string> encoded_plan, WorkerResources& resources)
+      : name_(std::move(name)), encoded_plan_(std::move(encoded_plan)), resources_(resources) {}
+
+  AttemptResult RunAttempt(const Agent::Start& start, const std::string& own_address, AskPeer ask) {
+    try {
+      Open();
+      const Assignment& assignment = *start.assignment;
+      std::map<ExchangeId, std::vector<Producer>> producers;
+      for (const InputPart& part : assignment.inputs) {
+        producers[part.exchange].push_back({part.attempt, part.address == own_address ? "" : part.address});
+      }
+      const std::unique_ptr<ExchangeIo> exchanges =
+          OpenExchangeIo(resources_.shuffle, *plan_, name_, start.attempt, std::move(producers), std::move(ask));
+      return executor_->Run({start.attempt, assignment.stage, assignment.known_seam}, *start.control, *exchanges);
+    } catch (const std::exception& problem) {
+      return {.failure = AttemptFailure{AttemptFailure::Kind::kTransient, problem.what()}};
+    }
+  }
+
+ private:
+  void Open() {
+    const std::scoped_lock lock(mutex_);
+    if (executor_) return;
+    plan_ = std::make_shared<const Plan>(DecodePlan(*encoded_plan_));
+    executor_ =
+        std::make_unique<Executor>(plan_, name_, resources_.memory, resources_.scratch.path(), resources_.threads);
+  }
+
+  const std::string name_;
+  const std::shared_ptr<const std::string> encoded_plan_;
+  WorkerResources& resources_;
+  std::mutex mutex_;
+  std::shared_ptr<const Plan> plan_;
+  std::unique_ptr<Executor> executor_;
+};
+
+// What only a worker on a network has.
+struct Sockets {
+  Sockets(const WorkerLinks& links, ShuffleStore& store)
+      : network(links.key, [own = links.key.public_key](const std::string& key) { return key == own; }),
+        server(network, links.listen, store),
+        client(network, links.key.public_key),
+        address(links.advertised.value_or(Address{links.listen.host, 0})),
+        master(links.master) {
+    if (address.is_wildcard()) address.host = LocalHostToward(links.master);
+    if (address.port == 0) address.port = server.port();
+  }
+
+  Network network;
+  ShuffleServer server;
+  ShuffleClient client;
+  Address address;
+  Address master;
+};
+
+}  // namespace
+
+class WorkerService::Loop {
+ public:
+  Loop(WorkerResources& resources, std::unique_ptr<Sockets> sockets, std::unique_ptr<Line> master, std::string name,
+       int threads)
+      : resources_(resources),
+        sockets_(std::move(sockets)),
+        master_(std::move(master)),
+        address_(sockets_ ? sockets_->address.ToString() : ""),
+        agent_(RandomNumber(), {std::move(name), address_, threads, resources.memory.limit_bytes()}) {}
+
+  void Run(const Bell& stop, double drain_seconds) {
+    heard_at_ = SteadySeconds();
+    try {
+      while (!agent_.has_left()) Turn(stop, drain_seconds);
+    } catch (const Error&) {
+      Step(Agent::Drain{0});
+      throw;
+    }
+    if (sockets_ && !misses_master_) master_->LingerOnClose();
+  }
+
+ private:
+  void Turn(const Bell& stop, double drain_seconds) {
+    master_->Wait(agent_.wake_at() - SteadySeconds(), {&stop, &mailbox_.bell()});
+    mailbox_.Deliver();
+    while (std::optional<Message> message = master_->Receive()) {
+      heard_at_ = SteadySeconds();
+      if (auto* orders = std::get_if<Orders>(&*message)) Step(std::move(*orders));
+    }
+    if (stop.Take()) {
+      LogInfo("draining");
+      Step(Agent::Drain{drain_seconds});
+    }
+    if (SteadySeconds() >= agent_.wake_at()) Step(Agent::Tick{});
+    if (sockets_) WatchLinks();
+  }
+
+  void WatchLinks() {
+    sockets_->client.CloseIdle();
+    const bool misses_master = SteadySeconds() > heard_at_ + kMasterSilenceSeconds;
+    if (misses_master == std::exchange(misses_master_, misses_master)) return;
+    if (misses_master) {
+      LogWarning("no answer from the master at {}; still trying", sockets_->master.ToString());
+    } else {
+      LogInfo("the master answers again");
+    }
+  }
+
+  void Step(Agent::Event event) {
+    Agent::Effects effects = agent_.Step(std::move(event), SteadySeconds());
+    for (auto& [name, plan] : effects.opened_runs) runs_[name] = std::make_shared<OpenRun>(name, plan, resources_);
+    for (const Agent::Start& start : effects.starts) Start(start);
+    if (effects.report) {
+      if (sockets_) effects.report->transfer_bytes_per_second = sockets_->client.bytes_per_second();
+      master_->Send(std::move(*effects.report));
+    }
+    // Freeing much memory, or deleting large files, takes a while.
+    ShuffleStore& shuffle = resources_.shuffle;
+    for (const auto& dropped : effects.dropped_attempts) {
+      pool_.Run([&shuffle, dropped] { shuffle.DropAttempt(dropped.first, dropped.second); });
+    }
+    for (const auto& dropped : effects.dropped_exchanges) {
+      pool_.Run([&shuffle, dropped] { shuffle.DropExchange(dropped.first, dropped.second); });
+    }
+    for (const std::string& name : effects.closed_runs) {
+      pool_.Run([&shuffle, name, run = std::move(runs_.extract(name).mapped())] { shuffle.DropRun(name); });
+    }
+  }
+
+  void Start(const Agent::Start& start) {
+    const double seconds = kPeerPatience * agent_.lease_seconds();
+    AskPeer ask = [this, seconds, control = start.control](const std::string& address, const std::string& request) {
+      return sockets_->client.Ask(address, request, seconds, control->cancelled);
+    };
+    pool_.Run([this, start, ask = std::move(ask), run = runs_.at(start.assignment->run)] {
+      Agent::Ended ended{start.attempt, run->RunAttempt(start, address_, ask)};
+      mailbox_.Post([this, ended = std::move(ended)]() mutable { Step(std::move(ended)); });
+    });
+  }
+
+  WorkerResources& resources_;
+  const std::unique_ptr<Sockets> sockets_;
+  const std::unique_ptr<Line> master_;
+  const std::string address_;
+  Agent agent_;
+  std::map<std::string, std::shared_ptr<OpenRun>> runs_;
+  double heard_at_ = 0;
+  bool misses_master_ = false;
+  Mailbox mailbox_;
+  ThreadPool pool_;  // Last, so that its work ends before anything that it uses.
+};
+
+WorkerService::WorkerService(WorkerResources& resources, Network& network, std::string name, int threads)
+    : loop_(std::make_unique<Loop>(resources, nullptr, std::make_unique<Line>(network), std::move(name), threads)) {}
+
+WorkerService::WorkerService(WorkerResources& resources, const WorkerLinks& links, std::string name, int threads) {
+  auto sockets = std::make_unique<Sockets>(links, resources.shuffle);
+  auto master = std::make_unique<Line>(sockets->network, links.master, links.key.master_public_key);
+  LogInfo("worker {} with {} threads and {} MB serves shuffle on {}; its master is {}", name, threads,
+          resources.memory.limit_bytes() / 1'000'000, sockets->address.ToString(), links.master.ToString());
+  loop_ = std::make_unique<Loop>(resources, std::move(sockets), std::move(master), std::move(name), threads);
+}
+
+WorkerService::~WorkerService() = default;
+
+void WorkerService::Run(const Bell& stop, double drain_seconds) { loop_->Run(stop, drain_seconds); }
+
+}  // namespace sluice

@@ -103,6 +103,8 @@ class Cluster {
   // Puts its range back to run elsewhere too, and lets it go on.
   void Double(Attempt& attempt);
   void AskForShare(Attempt& attempt, double share, int64_t least_units, int helpers);
+  // Asks for all that it has not begun, to free its thread.
+  void AskToYield(Attempt& attempt) { AskForShare(attempt, 1, 1, 0); }
 
   // For any change to an attempt that bears on when it will finish, or on whether it can be split.
   template <typename Change>

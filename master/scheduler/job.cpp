@@ -159,6 +159,12 @@ void Job::Prepare(std::string encoded_plan, SavedWork work, bool is_resumed) {
   run_ = &cluster_.Open({header_.run(), Execution(plan_, std::move(work), cluster_.tuning, header_.status, journal),
                          std::make_shared<const std::string>(std::move(encoded_plan)), *submission_, header_.status,
                          submitted_at_, std::numeric_limits<double>::infinity(), is_resumed});
+  for (const auto& [id, count] : offences_) {
+    Worker* worker = cluster_.roster.Find(id);
+    if (worker == nullptr) continue;
+    cluster_.Enrol(*run_, *worker);
+    run_->offences[id] = count;
+  }
   Begin(Phase::kPreparing, Action::Kind::kPrepare);
 }
 
@@ -231,6 +237,7 @@ void Job::Publish() { Begin(Phase::kPublishing, Action::Kind::kPublish).assemble
 void Job::CloseRun() {
   if (run_ == nullptr) return;
   FillTotals(cluster_, *run_, header_.status);
+  offences_ = run_->offences;
   cluster_.Close(*std::exchange(run_, nullptr));
 }
 

@@ -79,6 +79,7 @@ class Job {
   Phase phase_ = Phase::kPlanning;
   std::shared_ptr<const Plan> plan_;
   Run* run_ = nullptr;
+  std::map<WorkerId, int> offences_;  // Of the last run, so that the next avoids the same workers.
   bool cancel_asked_ = false;
   double clean_at_ = 0;  // At the latest.
 };

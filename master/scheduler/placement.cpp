@@ -159,12 +159,13 @@ class Placer {
   // Whether a slow worker would still be on this piece when the others could have finished everything.
   bool WouldHoldUp(const Run& run, StageId stage, const Worker& worker, int64_t units) const {
     if (!run.submission.rebalance || run.by_finish.empty() || active_.size() > 1) return false;
-    if (worker.speed * roster_.slots() > roster_.speed() / 2) return false;
+    const bool is_slow = worker.speed * roster_.slots() < roster_.speed() / 2;
+    if (!is_slow || run.execution.ledger(stage).Next()->sharers > 0) return false;
     const double usual_rate = run.StandardRate(stage) * roster_.speed() / roster_.slots();
     const auto pending = static_cast<double>(run.execution.ledger(stage).pending_units());
-    const double others_seconds = std::max(run.by_finish.rbegin()->first - cluster_.now, 0.0) +
+    const double others_seconds = std::max(run.by_finish.begin()->first - cluster_.now, 0.0) +
                                   (pending / roster_.slots() + static_cast<double>(units)) / usual_rate;
-    const bool is_overdue = run.by_finish.begin()->first + others_seconds < cluster_.now;
+    const bool is_overdue = run.by_finish.rbegin()->first + others_seconds < cluster_.now;
     return !is_overdue && static_cast<double>(units) / run.Rate(stage, worker) > others_seconds;
   }
 
@@ -231,7 +232,7 @@ class Placer {
     Attempt& last = cluster_.attempts.at(rich.splittable.rbegin()->second);
     const bool has_had_turn = cluster_.now > last.started_at + kTurnSeconds;
     if ((is_unfair || is_starved) && has_had_turn && last.finish_at > cluster_.now + kTurnSeconds) {
-      cluster_.AskForShare(last, 1, 1, 0);
+      cluster_.AskToYield(last);
     }
   }
 

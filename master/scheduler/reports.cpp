@@ -10,6 +10,11 @@ using Origin = AttemptSpan::Origin;
 using Outcome = AttemptSpan::Outcome;
 
 constexpr double kStallNoticeShare = 0.1;  // Of the limit.
+constexpr int kMostDoublings = 4;
+
+double BackedOff(double seconds, const Attempt& attempt) {
+  return std::ldexp(seconds, std::min(attempt.portion.strikes, kMostDoublings));
+}
 
 // Ends an attempt that came to nothing, so that its range runs again.
 void Retry(Cluster& cluster, Attempt& attempt, Outcome outcome, const std::string& cause) {
@@ -155,7 +160,7 @@ void FollowProgress(Cluster& cluster, Attempt& attempt, const AttemptReport& rep
 }
 
 void CheckStall(Cluster& cluster, Attempt& attempt) {
-  const double limit_seconds = std::ldexp(cluster.tuning.stall_seconds, attempt.portion.strikes);
+  const double limit_seconds = BackedOff(cluster.tuning.stall_seconds, attempt);
   const double stalled_seconds = cluster.now - attempt.progressed_at;
   if (stalled_seconds < kStallNoticeShare * limit_seconds) return;
   Run& run = *attempt.run;
@@ -182,8 +187,7 @@ void FollowLostInput(Cluster& cluster, Attempt& attempt, const AttemptFailure& f
 
 void FollowTransientFailure(Cluster& cluster, Attempt& attempt, const AttemptFailure& failure) {
   Run& run = *attempt.run;
-  run.paces[attempt.stage].retry_at =
-      cluster.now + std::ldexp(cluster.tuning.retry_delay_seconds, attempt.portion.strikes);
+  run.paces[attempt.stage].retry_at = cluster.now + BackedOff(cluster.tuning.retry_delay_seconds, attempt);
   cluster.Note(run, "tried again after: " + failure.message);
   Blame(cluster, run, attempt.worker);
   Retry(cluster, attempt, Outcome::kFailed, failure.message);
@@ -238,6 +242,7 @@ void FollowAttempt(Cluster& cluster, Attempt& attempt, const AttemptReport& repo
   });
   if (report.result) return FollowResult(cluster, attempt, *report.result);
   if (!execution.Wants(attempt.stage, attempt.portion.range)) return cluster.Cancel(attempt);
+  if (worker.draining && attempt.run->splittable.contains({attempt.finish_at, attempt.id})) cluster.AskToYield(attempt);
   CheckStall(cluster, attempt);
 }
 

@@ -12,8 +12,6 @@ void GiveUp(RangeTracker& range, const SplitRequest& request) {
   if (unclaimed * share >= static_cast<double>(request.least_units)) range.TrySplit(share);
 }
 
-constexpr SplitRequest kEverything{.share = 1};
-
 }  // namespace
 
 Agent::Effects Agent::Step(Event event, double now) {
@@ -53,9 +51,6 @@ void Agent::Handle(Ended& ended) {
 void Agent::Handle(Drain drain) {
   leave_at_ = now_ + drain.seconds;
   report_at_ = now_;
-  for (auto& [id, attempt] : attempts_) {
-    if (!attempt.result) GiveUp(attempt.control->range, kEverything);
-  }
 }
 
 void Agent::Handle(Tick /*tick*/) {}
@@ -81,7 +76,7 @@ void Agent::FollowTask(const Task& task) {
     if (!task.assignment || !runs_.contains(task.assignment->run)) return;
     const auto control = std::make_shared<AttemptControl>(task.assignment->range);
     attempts_[task.attempt] = {task.assignment->run, task.assignment->stage, control, now_};
-    if (leave_at_) GiveUp(control->range, kEverything);
+
     effects_.starts.push_back({task.attempt, task.assignment, control});
     report_at_ = std::min(report_at_, now_ + pace_.busy_report_seconds);
   }

@@ -23,7 +23,7 @@ class Agent {
     AttemptId attempt = 0;
     AttemptResult result;
   };
-  // Hand back what has not been begun, and leave once no output is needed, or when the time is up.
+  // Take no more work, and leave once no attempt is left and no output is needed, or when the time is up.
   struct Drain {
     double seconds = 0;
   };

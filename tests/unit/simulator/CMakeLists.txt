@@ -1,0 +1,1 @@
+sluice_test(simulator USES scheduler agent)

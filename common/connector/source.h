@@ -115,6 +115,13 @@ struct RowOrigin {
   std::optional<std::string> raw;  // The record as it stands there, if it can be read again.
 };
 
+// What a field that was inferred as text would be, were it not for some of its values or for a doubt.
+struct TextAlternative {
+  Type type;
+  std::string hint;   // Binds the field with that type; values of another are then bad rows. Empty with a doubt.
+  std::string doubt;  // Names the option that decides.
+};
+
 // Immutable and thread-safe. The master binds it, and workers open it again from its spec.
 class Source {
  public:
@@ -133,6 +140,8 @@ class Source {
   virtual bool CanFail(size_t field) const = 0;
   // Whether that field is text only because no value of it has been seen.
   virtual bool SeemsEmpty(size_t /*field*/) const { return false; }
+  // For a workflow that cannot use the text. Only a source that was just bound knows.
+  virtual std::optional<TextAlternative> Alternative(size_t /*field*/) const { return std::nullopt; }
 
   // The whole input is the range from 0 to units(), which is at least 1.
   virtual int64_t units() const = 0;

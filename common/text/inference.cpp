@@ -212,6 +212,8 @@ bool TypeGuess::is_final() const {
   return (kinds_ & kText) != 0 || (std::popcount(kinds_) > 1 && kinds_ != (kDate | kTimestamp));
 }
 
+bool TypeGuess::has_numbers() const { return (kinds_ & kNumber) != 0; }
+
 char TypeGuess::decimal_mark() const {
   if (kinds_ != kNumber || IsPossible(point_) == IsPossible(comma_)) return 0;
   if (IsPossible(point_)) return (point_.flags & kHasMark) != 0 ? '.' : '\0';
@@ -276,6 +278,26 @@ char LikelyDecimalMark(std::span<const TypeGuess> columns) {
   };
   if (proven('.') == proven(',')) return 0;
   return proven('.') ? '.' : ',';
+}
+
+TypeGuess GuessOfMost(std::span<const std::string> samples, const InferenceRules& rules) {
+  // If half of the samples are of one kind, one of the first few almost surely is.
+  constexpr size_t kSeeds = 8;
+  for (const std::string& seed : samples.first(std::min(samples.size(), kSeeds))) {
+    TypeGuess guess;
+    guess.Add(seed, rules);
+    if (guess.is_final()) continue;
+    size_t fitting = 0;
+    for (const std::string& sample : samples) {
+      TypeGuess wider = guess;
+      wider.Add(sample, rules);
+      if (wider.is_final()) continue;
+      guess = wider;
+      ++fitting;
+    }
+    if (2 * fitting >= samples.size()) return guess;
+  }
+  return {};
 }
 
 InferredColumn::InferredColumn(const TypeGuess& guess, const InferenceRules& rules, bool keeps_type)

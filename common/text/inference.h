@@ -62,6 +62,7 @@ class TypeGuess {
   InferredType Resolve(const InferenceRules& rules) const;
 
   bool empty() const { return kinds_ == 0; }
+  bool has_numbers() const;
   // Whether it is text whatever follows, so that nothing more needs to be checked.
   bool is_final() const;
   // '.' or ',' if the values prove it, otherwise 0.
@@ -100,6 +101,9 @@ class TypeGuess {
 
 // For InferenceRules: the decimal mark that some of a source's columns prove and none contradicts, or 0.
 char LikelyDecimalMark(std::span<const TypeGuess> columns);
+
+// The guess that at least half of the samples give, without the others. Empty if there is none but text.
+TypeGuess GuessOfMost(std::span<const std::string> samples, const InferenceRules& rules);
 
 // The spelling of a column whose type is declared: the one that reads the most samples. Check the result's `doubt`.
 InferredType InferSpelling(const Type& declared, std::span<const std::string> samples, const InferenceRules& rules);

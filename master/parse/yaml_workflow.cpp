@@ -72,6 +72,7 @@ void BindRejectLimit(const Option& max, RejectPolicy& policy) {
 
 // Fields of sources, each with its dataset's name.
 using FieldSet = std::set<std::pair<std::string, size_t>>;
+using Retyping = std::map<FieldSet::value_type, TextAlternative>;
 
 // Makes a column without values a NULL that fits any use. The check keeps the column in the scan, so that a late value
 // gives it its real type, or else makes a bad row.
@@ -113,22 +114,35 @@ class WorkflowBinder {
     return workflow;
   }
 
-  // After Run has failed: the fewest columns without values that, as untyped NULLs rather than text, leave no mistake.
-  FieldSet FieldsToUntype() const {
-    FieldSet empty;
+  // After Run has failed: the fewest columns that leave no mistake if they are not text, but untyped NULLs (those
+  // without values) or what most of their values are.
+  Retyping FieldsToRetype() const {
+    Retyping possible;
     for (const auto& [dataset, source] : sources_) {
       for (size_t field = 0; field < source->schema().size(); ++field) {
-        if (source->SeemsEmpty(field)) empty.emplace(dataset, field);
+        const auto other = source->SeemsEmpty(field) ? TextAlternative{TypeKind::kNull} : source->Alternative(field);
+        if (other) possible[{dataset, field}] = *other;
       }
     }
-    if (empty.empty() || !BindsUntyped(empty)) return {};
-    FieldSet needed = empty;
-    for (const auto& field : empty) {
-      if (empty.size() > kMaxTriedFields) break;
-      needed.erase(field);
-      if (!BindsUntyped(needed)) needed.insert(field);
+    if (possible.empty()) return {};
+    if (!BindsRetyped(possible)) {
+      // One of them may be needed as text.
+      for (const auto& entry : possible) {
+        if (possible.size() <= kMaxTriedFields && BindsRetyped({entry})) return {entry};
+      }
+      return {};
+    }
+    Retyping needed = possible;
+    for (const auto& entry : possible) {
+      if (possible.size() > kMaxTriedFields && entry.second.type.is(TypeKind::kNull)) continue;
+      needed.erase(entry.first);
+      if (!BindsRetyped(needed)) needed.insert(entry);
     }
     return needed;
+  }
+
+  const std::string& NameOf(const std::string& dataset, size_t field) const {
+    return sources_.at(dataset)->schema()[field].name;
   }
 
  private:
@@ -263,10 +277,10 @@ class WorkflowBinder {
     return trial.empty();
   }
 
-  bool BindsUntyped(const FieldSet& fields) const {
+  bool BindsRetyped(const Retyping& fields) const {
     return BindsWith([&](const std::string& dataset, Layout& columns) {
-      for (const auto& [owner, field] : fields) {
-        if (owner == dataset) columns[field].type = TypeKind::kNull;
+      for (const auto& [field, other] : fields) {
+        if (field.first == dataset) columns[field.second].type = other.type;
       }
     });
   }
@@ -290,11 +304,22 @@ Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints
   WorkflowBinder binder(submission, hints, now_microseconds);
   try {
     return binder.Run();
-  } catch (const Error&) {
-    // A day's file without rows, or without any discount, must not make `sum(discount)` a mistake.
-    FieldSet untyped = binder.FieldsToUntype();
-    if (untyped.empty()) throw;
-    return WorkflowBinder(submission, hints, now_microseconds, std::move(untyped)).Run();
+  } catch (const Error& error) {
+    // A day's file without any discount, or with one "n/a" that the sample met, must not make `sum(discount)` a
+    // mistake.
+    const Retyping retyping = binder.FieldsToRetype();
+    if (retyping.empty()) throw;
+    FieldSet untyped;
+    SourceHints narrowed = hints;
+    for (const auto& [field, other] : retyping) {
+      if (!other.doubt.empty()) {
+        Throw(error.kind(), "{}\ncolumn {} of {} is text, since {}", Trim(error.what()),
+              Quoted(binder.NameOf(field.first, field.second)), Quoted(field.first), other.doubt);
+      }
+      if (other.hint.empty()) untyped.insert(field);
+      if (!other.hint.empty()) narrowed[field.first].push_back(other.hint);
+    }
+    return WorkflowBinder(submission, narrowed, now_microseconds, std::move(untyped)).Run();
   }
 }
 

@@ -94,8 +94,9 @@ def test_late_values_widen_in_any_order(sluice, usual, late, expected):
         assert sluice.csv("in.csv", [{"filter": "k > 0"}, {"sort": ["k"]}], *options) == "k,v\n" + expected
 
 
-def test_late_text_is_a_bad_row_where_a_number_is_needed(sluice):
-    content = with_late_rows("0,2", "1,n/a")
+@pytest.mark.parametrize("sampled", [False, True])
+def test_text_is_a_bad_row_where_a_number_is_needed(sluice, sampled):
+    content = "k,v\n1,n/a\n0,2\n0,2\n" if sampled else with_late_rows("0,2", "1,n/a")
     sluice.write("in.csv", content)
     steps = [{"aggregate": {"values": {"v": "sum(v)"}}}]
     datasets = {"result": {"read": "in.csv", "steps": steps, "write": "out.csv"}}

@@ -110,6 +110,7 @@ class CsvDecoder final : public FileDecoder {
   bool SeemsEmpty(size_t field) const override {
     return !table_.columns[field].is_declared && table_.columns[field].guess.empty();
   }
+  std::optional<TextAlternative> Alternative(size_t field) const override { return AlternativeOf(table_, field); }
   double rows() const override { return table_.rows; }
   bool splittable() const override { return true; }
 

@@ -19,6 +19,7 @@ constexpr int64_t kPieceBytes = 64 << 10;
 constexpr int64_t kSearchBytes = 16 << 20;
 constexpr size_t kSpellingSamplesPerBlock = 32;
 constexpr size_t kMaxSpellingSamples = 512;
+constexpr size_t kMaxSampleBytes = 128;
 
 class Sampler {
  public:
@@ -71,13 +72,13 @@ class Sampler {
     const bool is_declared = declared != declared_.end();
     table_.schema.push_back({name, TypeKind::kText});
     table_.columns.push_back({.is_declared = is_declared, .reading = {is_declared ? declared->type : TypeKind::kText}});
-    spelling_samples_.emplace_back();
+    table_.samples.emplace_back();
     return entry->second;
   }
 
   InferredType Resolve(size_t field) const {
     const TableColumn& column = table_.columns[field];
-    return column.is_declared ? InferSpelling(column.reading.type, spelling_samples_[field], table_.rules)
+    return column.is_declared ? InferSpelling(column.reading.type, table_.samples[field], table_.rules)
                               : column.guess.Resolve(table_.rules);
   }
 
@@ -163,12 +164,13 @@ class Sampler {
 
   void Learn(size_t field, Cells cells) {
     TableColumn& column = table_.columns[field];
-    std::vector<std::string>& samples = spelling_samples_[field];
-    if (column.is_declared && samples.size() < kMaxSpellingSamples) {
+    std::vector<std::string>& samples = table_.samples[field];
+    if (samples.size() < (column.is_declared ? kMaxSpellingSamples : kSpellingSamplesPerBlock)) {
       const size_t values = std::ranges::count_if(cells, [](std::string_view cell) { return cell.data() != nullptr; });
       size_t seen = 0;
       for (const std::string_view cell : cells) {
-        if (cell.data() != nullptr && seen++ % (values / kSpellingSamplesPerBlock + 1) == 0) samples.emplace_back(cell);
+        if (cell.data() != nullptr && seen++ % (values / kSpellingSamplesPerBlock + 1) == 0)
+          samples.emplace_back(cell.substr(0, kMaxSampleBytes));
       }
     }
     // The check is fast once the type is right, so the runs start short.
@@ -192,9 +194,8 @@ class Sampler {
   Table& table_;
   const FileSet& files_;
   const Schema& declared_;
-  std::map<std::string, size_t> by_name_;                   // In lower case.
-  std::vector<std::vector<std::string>> spelling_samples_;  // Of declared columns.
-  bool is_complete_ = true;                                 // Every sampled file was read whole.
+  std::map<std::string, size_t> by_name_;  // In lower case.
+  bool is_complete_ = true;                // Every sampled file was read whole.
   bool searching_ = false;
   int64_t rows_ = 0;  // Sampled from the current file.
   int64_t bytes_ = 0;
@@ -225,9 +226,13 @@ Table BindTable(const Option& read, ReadOptions options, InferenceRules rules, c
     sampler.ReadAllHeaders();
   }
   sampler.SearchForUnsettled();
+  std::ranges::stable_partition(learnt, &Hint::narrows);
   for (const Hint& hint : learnt) {
     for (const auto& [name, guess] : hint.guesses) {
-      if (const std::optional<size_t> field = sampler.Find(name)) table.columns[*field].guess.Merge(guess);
+      const std::optional<size_t> field = sampler.Find(name);
+      if (!field) continue;
+      if (hint.narrows) table.columns[*field].guess = {};
+      table.columns[*field].guess.Merge(guess);
     }
   }
 
@@ -252,6 +257,17 @@ Table BindTable(const Option& read, ReadOptions options, InferenceRules rules, c
     }
   }
   return table;
+}
+
+std::optional<TextAlternative> AlternativeOf(const Table& table, size_t field) {
+  const TableColumn& column = table.columns[field];
+  if (column.is_declared || !column.reading.type.is(TypeKind::kText) || table.samples.empty()) return std::nullopt;
+  const TypeGuess guess = column.guess.is_final() ? GuessOfMost(table.samples[field], table.rules) : column.guess;
+  const InferredType most = guess.Resolve(table.rules);
+  if (!most.doubt.empty())
+    return TextAlternative{guess.has_numbers() ? TypeKind::kDouble : TypeKind::kDate, "", most.doubt};
+  if (most.type.is(TypeKind::kText)) return std::nullopt;
+  return TextAlternative{most.type, Encode(Hint{.guesses = {{table.schema[field].name, guess}}, .narrows = true})};
 }
 
 }  // namespace sluice::csv

@@ -28,6 +28,8 @@ struct Table {
   Schema schema;
   std::vector<TableColumn> columns;
   double rows = 0;
+  // Some values of each column. They stay with the master.
+  std::vector<std::vector<std::string>> samples;
 
   static auto Fields(auto& self) {
     return std::tie(self.options, self.rules, self.first_layout, self.schema, self.columns, self.rows);
@@ -38,13 +40,18 @@ struct Table {
 struct Hint {
   bool has_other_columns = false;  // A file has a column that the schema lacks, so every header must be read.
   std::vector<std::pair<std::string, TypeGuess>> guesses;
+  // The guesses replace the sample's, which met text that the workflow cannot use.
+  bool narrows = false;
 
-  static auto Fields(auto& self) { return std::tie(self.has_other_columns, self.guesses); }
+  static auto Fields(auto& self) { return std::tie(self.has_other_columns, self.guesses, self.narrows); }
 };
 
 // Samples the files. `read` gives the places for mistakes in `declared`.
 Table BindTable(const Option& read, ReadOptions options, InferenceRules rules, const FileSet& files,
                 const Schema& declared, std::span<const std::string> hints);
+
+// As Source::Alternative.
+std::optional<TextAlternative> AlternativeOf(const Table& table, size_t field);
 
 // Whether `""` is NULL in a column.
 inline bool EmptyIsNull(const TableColumn& column, const Layout& layout) {

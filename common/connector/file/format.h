@@ -38,6 +38,7 @@ class FileDecoder {
   virtual const Schema& schema() const = 0;
   virtual bool CanFail(size_t field) const = 0;
   virtual bool SeemsEmpty(size_t /*field*/) const { return false; }
+  virtual std::optional<TextAlternative> Alternative(size_t /*field*/) const { return std::nullopt; }
   virtual std::vector<std::string> Guesses() const { return {}; }
   // An estimate for all files together.
   virtual double rows() const = 0;

@@ -15,8 +15,32 @@ function(sluice_library name)
   add_library(sluice_${name} STATIC ${sources})
   target_link_libraries(sluice_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
   if(ARG_HOT)
-    target_compile_options(sluice_${name} PRIVATE -O2 $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+    sluice_optimize(sluice_${name})
   endif()
+endfunction()
+
+# The same for a folder whose outside libraries are slow to load. Its sources become sluice_NAME.so beside the program,
+# which opens it on first use (common/base/module.h) and supplies the libraries that it USES.
+function(sluice_module name)
+  cmake_parse_arguments(ARG "HOT" "" "USES;LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(TRANSFORM ARG_USES PREPEND sluice_)
+  set(module sluice_${name}_module)
+  add_library(${module} MODULE ${sources})
+  set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME sluice_${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_compile_options(${module} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+  target_link_libraries(${module} PRIVATE ${ARG_LINKS} fmt)
+  if(ARG_HOT)
+    sluice_optimize(${module})
+  endif()
+  add_library(sluice_${name} INTERFACE)
+  target_link_libraries(sluice_${name} INTERFACE ${ARG_USES})
+  target_link_options(sluice_${name} INTERFACE LINKER:--export-dynamic)
+  add_dependencies(sluice_${name} ${module})
+endfunction()
+
+function(sluice_optimize target)
+  target_compile_options(${target} PRIVATE -O2 $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 endfunction()
 
 # Adds every folder below the given ones that has a CMakeLists.txt.

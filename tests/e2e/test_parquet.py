@@ -5,8 +5,11 @@ import decimal
 import json
 import math
 import random
+import shutil
+
 
 import duckdb
+import harness
 import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -50,6 +53,17 @@ def test_three_readers_get_the_values_back(sluice, rows, compression):
     table = random_table(rows, COMMON_TYPES, rows)
     save(sluice, table, data_page_size=3000)
     assert_all_readers_agree(copy(sluice, compression=compression), table)
+
+
+def test_flat_files_of_our_own_types_need_no_module(sluice, monkeypatch):
+    decimals = [pa.decimal128(digits, 1) for digits in [1, 9, 10, *range(18, 39)]]
+    times = [pa.date32(), pa.time64("us"), pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.timestamp("ns")]
+    others = [pa.bool_(), pa.int32(), pa.int64(), pa.float32(), pa.float64(), pa.string(), pa.binary()]
+    table = random_table(2, decimals + times + others, 500)
+    save(sluice, table, store_schema=False)
+    monkeypatch.setattr(harness, "PROGRAM", shutil.copy(harness.PROGRAM, sluice.folder))
+    assert_all_readers_agree(copy(sluice), table)
+    assert "sluice_arrow.so" in sluice.command("copy", "in.parquet", "out.arrow").stderr
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,1 +1,1 @@
-sluice_library(arrow HOT USES connector io LINKS arrow simdutf)
+sluice_module(arrow HOT USES parquet LINKS parquet arrow)

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "common/connector/arrow/fixed_width.h"
+#include "common/connector/typed/fixed_width.h"
 #include "common/data/type.h"
 
 namespace sluice {

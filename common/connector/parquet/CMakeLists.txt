@@ -1,1 +1,1 @@
-sluice_library(parquet HOT USES arrow LINKS parquet arrow hwy snappy isal xxhash)
+sluice_library(parquet HOT USES typed LINKS hwy isal snappy xxhash)

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "common/base/error.h"
-#include "common/connector/arrow/fixed_width.h"
+#include "common/connector/typed/fixed_width.h"
 #include "common/data/buffer.h"
 
 namespace sluice::parquet_io {
@@ -58,7 +58,7 @@ class ByteReader {
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view Take(size_t count) {
-    if (count > rest_.size()) Damaged("a page ends too early");
+    if (count > rest_.size()) Damaged("a page or the footer ends too early");
     rest_.remove_prefix(count);
     return {rest_.data() - count, count};
   }

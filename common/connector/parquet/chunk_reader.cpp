@@ -96,7 +96,7 @@ void ChunkReader::Start(const ChunkPlace& place) {
   offset_ = window_offset_ = window_end_ = place.offset;
   end_ = place.offset + place.size;
   slots_left_ = place.slots;
-  codec_ = std::make_unique<Codec>(place.compression);
+  codec_ = MakeCodec(place.compression);
   values_.reset();
   dictionary_.reset();
   page_slots_ = next_slot_ = 0;
@@ -171,15 +171,14 @@ std::string_view ChunkReader::TakeStored(const PageHeader& header) {
 // Puts the page's bytes at the start of `plain`, whose memory is used again if nothing else refers to it.
 void ChunkReader::Unwrap(const PageHeader& header, Buffer& plain) {
   const std::string_view stored = TakeStored(header);
-  const bool compressed = header.compressed && !codec_->is_none();
-  const size_t raw_bytes = compressed ? header.definition_bytes + header.repetition_bytes : header.plain_bytes;
+
+  const size_t raw_bytes = header.compressed ? header.definition_bytes + header.repetition_bytes : header.plain_bytes;
   if (raw_bytes > stored.size() || raw_bytes > header.plain_bytes) Damaged("a page header holds an impossible size");
   if (!plain.unique() || plain.size() < header.plain_bytes)
     plain = Buffer(header.plain_bytes + header.plain_bytes / 16);
   std::copy_n(stored.data(), raw_bytes, plain.data());
-  if (raw_bytes < header.plain_bytes) {
-    codec_->Decompress(stored.substr(raw_bytes), plain.Slice(raw_bytes, header.plain_bytes - raw_bytes));
-  }
+  const std::span rest(plain.data() + raw_bytes, header.plain_bytes - raw_bytes);
+  if (!rest.empty() && !codec_->Decompress(stored.substr(raw_bytes), rest)) Damaged("a page cannot be decompressed");
 }
 
 void ChunkReader::OpenPage(const PageHeader& header) {

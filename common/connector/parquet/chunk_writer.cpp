@@ -128,7 +128,7 @@ void ChunkWriter::WritePage(PageKind kind, Encoding encoding, size_t slots, std:
 void ChunkWriter::WriteDataPage(Encoding encoding, size_t slots) {
   const std::string_view plain = workspace_.page.view();
   const bool tries = pages_to_wrap_ == 0;
-  const std::string_view stored = tries ? workspace_.codec.Compress(plain) : workspace_.codec.Wrap(plain);
+  const std::string_view stored = tries ? workspace_.codec->Compress(plain) : workspace_.codec->Wrap(plain);
   if (!tries) {
     --pages_to_wrap_;
   } else if (plain.size() >= kTellingPageBytes && stored.size() > plain.size() - plain.size() / kLeastGainParts) {
@@ -151,7 +151,7 @@ ChunkWriter::Costs ChunkWriter::SampleCosts() {
   const size_t count = std::min({held, kSampleValues, kSampleBytes / entry_bytes + 1});
   ByteWriter& page = workspace_.page;
   const auto page_cost = [&] {
-    return static_cast<double>(workspace_.codec.Compress(page.view()).size()) / static_cast<double>(count);
+    return static_cast<double>(workspace_.codec->Compress(page.view()).size()) / static_cast<double>(count);
   };
   page.Clear();
   AppendHybrid(AsIndices(indices_).last(count), index_width(), page);
@@ -228,7 +228,7 @@ void ChunkWriter::WriteWithDictionary() {
   plain->Add(dictionary_->entries());
   page.Clear();
   plain->Finish(page);
-  WritePage(PageKind::kDictionary, Encoding::kPlain, dictionary_->size(), workspace_.codec.Compress(page.view()));
+  WritePage(PageKind::kDictionary, Encoding::kPlain, dictionary_->size(), workspace_.codec->Compress(page.view()));
   summary_.dictionary_bytes = static_cast<int64_t>(pages_.size());
   size_t first = 0;
   for (const HeldPage& held : held_pages_) {

@@ -4,13 +4,10 @@
 // sample is encoded both ways. If the dictionary loses, what is held is encoded again directly, and so is the rest.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <optional>
-#include <tuple>
 #include <vector>
 
-#include "common/connector/file/format.h"
+#include "common/connector/parquet/footer.h"
 #include "common/connector/parquet/statistics.h"
 #include "common/connector/parquet/value_encoder.h"
 
@@ -18,25 +15,9 @@ namespace sluice::parquet_io {
 
 inline constexpr size_t kRowGroupRows = 128 << 10;
 
-// What the footer says about a chunk.
-struct ChunkSummary {
-  int64_t slots = 0;
-  int64_t nulls = 0;
-  int64_t dictionary_bytes = 0;  // The chunk starts with this page, unless it is 0.
-  int64_t stored_bytes = 0;
-  int64_t plain_bytes = 0;
-  std::map<Encoding, int32_t> data_pages;
-  std::optional<Extremes> extremes;
-
-  static auto Fields(auto& self) {
-    return std::tie(self.slots, self.nulls, self.dictionary_bytes, self.stored_bytes, self.plain_bytes, self.data_pages,
-                    self.extremes);
-  }
-};
-
 // Shared by the columns of one writer, so that it stays in the cache.
 struct PageWorkspace {
-  Codec codec;
+  std::unique_ptr<Codec> codec;
   ByteWriter page;
 };
 

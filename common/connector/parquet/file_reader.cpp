@@ -37,7 +37,7 @@ class RowGroupReader : public GroupReader {
       const Shape* shape = &footer.shapes()[column.field];
       for (const uint32_t child : column.path) shape = &shape->children[child];
       columns_.push_back({column.field, shape});
-      CollectLeaves(*shape, leaves.emplace_back());
+      leaves.push_back(LeavesOf({shape, 1}));
       leaf_count += leaves.back().size();
     }
     const size_t read_bytes = std::clamp(kReadAheadBytes / leaf_count, kShortestRead, kLongestRead);
@@ -47,7 +47,7 @@ class RowGroupReader : public GroupReader {
   }
 
   void Start(size_t group) override {
-    group_rows_ = static_cast<size_t>(footer_.Rows(group));
+    group_rows_ = static_cast<size_t>(footer_.groups()[group].rows);
     block_start_ = block_rows_ = 0;
     if (group_rows_ == 0) return;
     int64_t plain_bytes = 0;
@@ -122,11 +122,10 @@ class ParquetFile : public TypedFile {
  public:
   ParquetFile(InputFile& file, std::span<const std::string> hints) : footer_(file, hints) {
     int64_t offset = 0;
-    for (size_t group = 0; group < footer_.groups(); ++group) {
-      const int64_t rows = footer_.Rows(group);
+    for (const auto& [rows, chunks] : footer_.groups()) {
       if (rows < 0 || rows >= kMaxRows - rows_) Damaged("a row group has an impossible number of rows");
       // Rows keep the footer's order, even where the bytes lie in another.
-      offset = std::clamp(footer_.Offset(group), offset, file.size() - 1);
+      if (!chunks.empty()) offset = std::clamp(chunks.front().place.offset, offset, file.size() - 1);
       groups_.push_back({offset, rows_});
       rows_ += rows;
     }
@@ -141,12 +140,13 @@ class ParquetFile : public TypedFile {
     const Shape& shape = footer_.shapes()[field];
     ColumnBounds bounds;
     if (!shape.children.empty() || shape.type.is(TypeKind::kNull) || shape.type.is(TypeKind::kOpaque)) return bounds;
-    const ChunkStatistics statistics = footer_.Statistics(group, shape.leaf);
-    bounds.has_nulls = statistics.nulls != 0;
-    bounds.has_values = statistics.nulls != footer_.Rows(group);
-    if (statistics.extremes) {
-      bounds.least = ReadBound(shape.leaf, statistics.extremes->least);
-      bounds.greatest = ReadBound(shape.leaf, statistics.extremes->greatest);
+    const RowGroupEntry& entry = footer_.groups()[group];
+    const std::optional<int64_t> nulls = entry.chunks[shape.leaf.index].nulls;
+    bounds.has_nulls = nulls != 0;
+    bounds.has_values = nulls != entry.rows;
+    if (const std::optional<Extremes> extremes = footer_.ExtremesOf(group, shape.leaf)) {
+      bounds.least = ReadBound(shape.leaf, extremes->least);
+      bounds.greatest = ReadBound(shape.leaf, extremes->greatest);
     }
     return bounds;
   }

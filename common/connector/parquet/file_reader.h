@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "common/connector/arrow/typed_file.h"
+#include "common/connector/typed/typed_file.h"
 
 namespace sluice::parquet_io {
 

@@ -1,10 +1,11 @@
 #include "common/connector/parquet/file_writer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/base/codec.h"
 #include "common/base/strings.h"
-#include "common/connector/parquet/footer.h"
+#include "common/connector/parquet/chunk_writer.h"
 
 namespace sluice::parquet_io {
 namespace {
@@ -17,23 +18,28 @@ constexpr size_t kSmallestRowGroupBytes = 256 << 10;
 // Larger batches are cut, so that pages keep their size.
 constexpr size_t kSliceRows = 2 * kBatchRows;
 
+// The `compression` option.
+constexpr std::string_view kCompressionChoices = "snappy|zstd|gzip|lz4|brotli|none";
+constexpr std::array kCompressions{Compression::kSnappy, Compression::kZstd,   Compression::kGzip,
+                                   Compression::kLz4,    Compression::kBrotli, Compression::kNone};
+
 struct EncoderState {
   Schema schema;
-  int32_t compression = 0;
+  Compression compression = Compression::kSnappy;
 
   static auto Fields(auto& self) { return std::tie(self.schema, self.compression); }
 };
 
 class RowGroupWriter : public FragmentWriter {
  public:
-  RowGroupWriter(const std::vector<Shape>& shapes, int compression, ByteSink& sink, MemoryBudget& memory)
+  RowGroupWriter(const std::vector<Shape>& shapes, Compression compression, ByteSink& sink, MemoryBudget& memory)
       : shapes_(shapes),
         sink_(sink),
         memory_(memory),
         group_bytes_(
             std::max<size_t>(std::min(kRowGroupBytes, memory.limit_bytes() / kBudgetParts), kSmallestRowGroupBytes)),
-        workspace_{Codec(compression)} {
-    for (const Shape& shape : shapes) CollectLeaves(shape, leaves_);
+        workspace_{MakeCodec(compression)},
+        leaves_(LeavesOf(shapes)) {
     MakeChunkWriters();
   }
 
@@ -106,25 +112,27 @@ class RowGroupWriter : public FragmentWriter {
 
 class ParquetEncoder : public FileEncoder {
  public:
-  explicit ParquetEncoder(EncoderState state) : state_(std::move(state)), footer_(state_.schema, state_.compression) {}
+  explicit ParquetEncoder(EncoderState state) : state_(std::move(state)), mapped_(MapForWriting(state_.schema)) {}
 
   std::string state() const override { return Encode(state_); }
   std::string Header() const override { return std::string(kMagic); }
   std::unique_ptr<FragmentWriter> Open(ByteSink& sink, MemoryBudget& memory) const override {
-    return std::make_unique<RowGroupWriter>(footer_.shapes(), state_.compression, sink, memory);
+    return std::make_unique<RowGroupWriter>(mapped_.shapes, state_.compression, sink, memory);
   }
-  std::string Footer(std::span<const PlacedFragment> fragments) const override { return footer_.Write(fragments); }
+  std::string Footer(std::span<const PlacedFragment> fragments) const override {
+    return WriteFooter(mapped_, state_.compression, fragments);
+  }
 
  private:
   EncoderState state_;
-  FooterWriter footer_;
+  MappedSchema mapped_;
 };
 
 // Names the first column that Parquet cannot hold.
 void RefuseUnfitColumn(const Option& write, const EncoderState& state) {
   for (const Field& field : state.schema) {
     try {
-      const FooterWriter alone({field}, state.compression);
+      MapForWriting({field});
     } catch (const Error& error) {
       write.Fail("Parquet cannot hold the column {} of type {}; cast it to text, or drop it ({})", Quoted(field.name),
                  field.type.ToString(), error.what());
@@ -136,8 +144,8 @@ void RefuseUnfitColumn(const Option& write, const EncoderState& state) {
 
 std::unique_ptr<FileEncoder> BindEncoder(const Option& write, const Schema& schema) {
   const Option* compression = write.Find("compression");
-  const EncoderState state{
-      schema, CompressionOfChoice(compression != nullptr ? compression->AsChoice(kCompressionChoices) : 0)};
+  const EncoderState state{schema,
+                           kCompressions[compression != nullptr ? compression->AsChoice(kCompressionChoices) : 0]};
   if (schema.empty()) write.Fail("a Parquet file needs at least one column");
   try {
     return std::make_unique<ParquetEncoder>(state);

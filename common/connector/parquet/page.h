@@ -4,13 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "common/connector/parquet/bytes.h"
-
-namespace arrow::util {
-class Codec;
-}
 
 namespace sluice::parquet_io {
 
@@ -25,6 +22,15 @@ enum class Encoding : int32_t {
   kDeltaBytes = 7,
   kDictionary = 8,
   kByteStreamSplit = 9,
+};
+enum class Compression : int32_t {
+  kNone = 0,
+  kSnappy = 1,
+  kGzip = 2,
+  kBrotli = 4,
+  kHadoopLz4 = 5,
+  kZstd = 6,
+  kLz4 = 7
 };
 enum class PageKind : int32_t { kData = 0, kIndex = 1, kDictionary = 2, kDataV2 = 3 };
 
@@ -47,30 +53,22 @@ struct PageHeader {
 // Throws if the bytes are damaged or end too early.
 PageHeader ReadPageHeader(ByteReader& bytes);
 
-inline constexpr size_t kMaxPageBytes = (size_t{1} << 31) - 1;
-
 uint32_t PageChecksum(std::string_view stored);
 
 // For one thread.
 class Codec {
  public:
-  // `compression` is a value of arrow::Compression::type.
-  explicit Codec(int compression);
-  ~Codec();
+  virtual ~Codec() = default;
 
-  bool is_none() const;
   // The result holds until the next call.
-  std::string_view Compress(std::string_view plain);
-  // The same for bytes that are not expected to shrink. Snappy then takes them as one literal.
-  std::string_view Wrap(std::string_view plain);
-  // Fills all of `plain`. The stored bytes lie in a Buffer.
-  void Decompress(std::string_view stored, const Buffer& plain) const;
-
- private:
-  int compression_;
-  std::unique_ptr<arrow::util::Codec> codec_;  // Null for none and for Snappy.
-  ByteWriter compressed_;
+  virtual std::string_view Compress(std::string_view plain) = 0;
+  // The same for at least one byte, where no gain is expected.
+  virtual std::string_view Wrap(std::string_view plain) { return Compress(plain); }
+  // False unless it fills `plain` exactly. Both lie in a Buffer.
+  virtual bool Decompress(std::string_view stored, std::span<char> plain) = 0;
 };
+
+std::unique_ptr<Codec> MakeCodec(Compression compression);
 
 // Appends a dictionary page or a data page of version 1, and returns the size of its header.
 size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, size_t plain_bytes, std::string_view stored,

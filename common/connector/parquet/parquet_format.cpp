@@ -1,8 +1,8 @@
 #include "common/connector/parquet/parquet_format.h"
 
-#include "common/connector/arrow/typed_decoder.h"
 #include "common/connector/parquet/file_reader.h"
 #include "common/connector/parquet/file_writer.h"
+#include "common/connector/typed/typed_decoder.h"
 
 namespace sluice {
 

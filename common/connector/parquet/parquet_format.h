@@ -1,4 +1,4 @@
-// Parquet files, in and out. Pages are encoded and decoded here; libparquet handles the footer.
+// Parquet files, in and out.
 #pragma once
 
 #include "common/connector/file/format.h"

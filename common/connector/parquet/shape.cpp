@@ -177,9 +177,13 @@ Column AssembleNext(const Shape& shape, std::span<const LeafRows>& leaves) {
 
 }  // namespace
 
-void CollectLeaves(const Shape& shape, std::vector<const Leaf*>& leaves) {
-  if (shape.children.empty()) leaves.push_back(&shape.leaf);
-  for (const Shape& child : shape.children) CollectLeaves(child, leaves);
+std::vector<const Leaf*> LeavesOf(std::span<const Shape> shapes) {
+  std::vector<const Leaf*> leaves;
+  for (const Shape& shape : shapes) {
+    if (shape.children.empty()) leaves.push_back(&shape.leaf);
+    for (const Leaf* leaf : LeavesOf(shape.children)) leaves.push_back(leaf);
+  }
+  return leaves;
 }
 
 void Shred(const Shape& shape, const Column& column, std::vector<LeafRows>& leaves) {

@@ -3,9 +3,10 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "common/connector/arrow/fixed_width.h"
+#include "common/connector/typed/fixed_width.h"
 #include "common/data/column.h"
 
 namespace sluice::parquet_io {
@@ -16,6 +17,7 @@ enum class Physical : uint8_t { kBool, kInt32, kInt64, kInt96, kFloat, kDouble, 
 // One stored column.
 struct Leaf {
   size_t index = 0;  // In each row group.
+  std::vector<std::string> path;
   Type type;
   Physical physical = Physical::kBool;
   FixedLayout layout;  // Not for kBool, and for kBytes only the form.
@@ -33,8 +35,8 @@ struct Shape {
   Leaf leaf;                    // Where there are no children.
 };
 
-// The leaves under a shape, in order.
-void CollectLeaves(const Shape& shape, std::vector<const Leaf*>& leaves);
+// In the order of the file.
+std::vector<const Leaf*> LeavesOf(std::span<const Shape> shapes);
 
 // Some rows of one leaf. A slot is a value, a NULL or an empty list.
 struct LeafRows {

@@ -1,10 +1,10 @@
-#include "common/connector/arrow/fixed_width.h"
+#include "common/connector/typed/fixed_width.h"
 
-#include <arrow/util/float16.h>
 #include <simdutf_c.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "common/base/error.h"
 
@@ -194,9 +194,9 @@ bool NarrowText(std::string_view text, const FixedLayout& layout, char* stored) 
 bool NarrowOne(const Column& column, size_t row, const FixedLayout& layout, char* stored) {
   if (layout.form == Form::kHalf) {
     const float value = column.data<float>()[row];
-    const auto half = arrow::util::Float16::FromFloat(value);
-    StoreUnaligned(stored, half.bits());
-    return half.is_nan() || half.ToFloat() == value;
+    const auto half = static_cast<_Float16>(value);
+    StoreUnaligned(stored, half);
+    return std::isnan(value) || static_cast<float>(half) == value;
   }
   if (layout.form == Form::kNanoInterval) {
     Interval value = column.data<Interval>()[row];
@@ -235,7 +235,7 @@ Column Widen(const Buffer& stored, size_t count, const FixedLayout& layout, cons
     for (size_t row = 0; row < count; ++row) values[row] = LoadUnaligned<int32_t>(from + row * sizeof(int32_t));
   } else if (layout.form == Form::kHalf) {
     for (size_t row = 0; row < count; ++row) {
-      column.data<float>()[row] = arrow::util::Float16::FromBits(LoadUnaligned<uint16_t>(from + row * 2)).ToFloat();
+      column.data<float>()[row] = static_cast<float>(LoadUnaligned<_Float16>(from + row * layout.width));
     }
   } else {
     VisitInteger(type, [&]<typename T>(T) { WidenIntegers<T>(from, layout, column, errors); });

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common/base/memory_budget.h"
-#include "common/connector/arrow/bounds.h"
+#include "common/connector/typed/bounds.h"
 #include "common/io/input_file.h"
 
 namespace sluice {

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "common/connector/arrow/typed_file.h"
 #include "common/connector/file/format.h"
+#include "common/connector/typed/typed_file.h"
 
 namespace sluice {
 

@@ -1,4 +1,4 @@
-#include "common/connector/arrow/typed_decoder.h"
+#include "common/connector/typed/typed_decoder.h"
 
 #include <algorithm>
 #include <limits>
@@ -7,8 +7,8 @@
 
 #include "common/base/codec.h"
 #include "common/base/strings.h"
-#include "common/connector/arrow/typed_schema.h"
 #include "common/connector/batch_reader.h"
+#include "common/connector/typed/typed_schema.h"
 
 namespace sluice {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/connector/arrow/arrow_format.h"
+// The functions behind ArrowFormat().
 
 #include <arrow/array/array_base.h>
 #include <arrow/buffer.h>
@@ -17,8 +17,8 @@
 #include "common/base/codec.h"
 #include "common/connector/arrow/arrow_arrays.h"
 #include "common/connector/arrow/arrow_types.h"
-#include "common/connector/arrow/typed_decoder.h"
 #include "common/connector/batch_reader.h"
+#include "common/connector/typed/typed_decoder.h"
 #include "common/data/column_builder.h"
 
 namespace sluice {
@@ -411,17 +411,11 @@ std::unique_ptr<FileEncoder> OpenEncoder(std::string_view state) {
 
 }  // namespace
 
-const FileFormat& ArrowFormat() {
-  static constexpr FileFormat kFormat{
-      .name = "arrow",
-      .extensions = "arrow|feather|ipc|arrows",
-      .binary = true,
-      .bind_decoder = BindTypedDecoder<OpenArrowFile>,
-      .open_decoder = OpenTypedDecoder<OpenArrowFile>,
-      .bind_encoder = BindEncoder,
-      .open_encoder = OpenEncoder,
-  };
-  return kFormat;
-}
+extern "C" const FileFormat kArrowFunctions{
+    .bind_decoder = BindTypedDecoder<OpenArrowFile>,
+    .open_decoder = OpenTypedDecoder<OpenArrowFile>,
+    .bind_encoder = BindEncoder,
+    .open_encoder = OpenEncoder,
+};
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-#include "common/connector/arrow/bounds.h"
+#include "common/connector/typed/bounds.h"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
-#include "common/connector/arrow/typed_schema.h"
+#include "common/connector/typed/typed_schema.h"
 
 #include <algorithm>
 
 #include "common/base/strings.h"
-#include "common/connector/arrow/bounds.h"
+#include "common/connector/typed/bounds.h"
 #include "common/expr/binder.h"
 #include "common/expr/evaluator.h"
 

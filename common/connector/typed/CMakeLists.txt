@@ -1,0 +1,1 @@
+sluice_library(typed HOT USES connector io LINKS simdutf)

@@ -18,7 +18,7 @@ constexpr size_t kTellingPageBytes = 2 << 10;
 constexpr size_t kLeastGainParts = 32;
 constexpr int kPagesAfterNoGain = 3;
 
-constexpr size_t kMaxDictionaryBytes = 1 << 20;
+constexpr size_t kMaxDictionaryBytes = 16 << 20;
 constexpr size_t kFirstCheckValues = 1500;
 constexpr size_t kSampleValues = 1024;
 constexpr size_t kSampleBytes = 64 << 10;
@@ -185,8 +185,9 @@ bool ChunkWriter::DictionaryPays(const Costs& costs, double entries, size_t valu
   const double entry_bytes = static_cast<double>(dictionary_->plain_bytes()) / static_cast<double>(dictionary_->size());
   // A sample holds too few long values to show what their repeats cost.
   if (entry_bytes > kLongValueBytes && count > kManyRepeats * entries) return true;
-  // An entry compresses about as well as a value does, but for its length.
-  const double entry_cost = std::min(entry_bytes, costs.direct + sizeof(uint32_t));
+  // An entry of text compresses about as well as a value does, but for its length.
+  const bool is_text = leaf_.physical == Physical::kBytes;
+  const double entry_cost = is_text ? std::min(entry_bytes, costs.direct + sizeof(uint32_t)) : entry_bytes;
   const double index_cost = costs.indices * std::max(1.0, std::log2(entries) / index_width());
   return entries * entry_cost + count * index_cost < count * costs.direct;
 }

@@ -1,1 +1,1 @@
-sluice_library(io USES data)
+sluice_library(io USES data LINKS absl_strings iconv isal zstd)

@@ -5,10 +5,14 @@
 
 #include "common/base/option.h"
 #include "common/connector/binding.h"
+#include "common/connector/file/file_connector.h"
 #include "common/connector/source.h"
 #include "common/connector/target.h"
 
 namespace sluice {
+
+// Every file format. With FileReadOptions() and its kin, their option tables are all that a `read` or `write` may hold.
+FormatTable FileFormats();
 
 // Binds a `read` (a path or a map): checks options, lists inputs and infers the schema. Throws a Mistake for options.
 std::shared_ptr<const Source> BindSource(const Option& read, const BindContext& context);

@@ -1,0 +1,1 @@
+sluice_library(file USES connector expr io s3 text LINKS absl_strings)

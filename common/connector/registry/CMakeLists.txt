@@ -1,0 +1,1 @@
+sluice_library(registry USES arrow collect csv file parquet)

@@ -1,0 +1,19 @@
+// The table of file formats.
+#include "common/connector/arrow/arrow_format.h"
+#include "common/connector/csv/csv_format.h"
+#include "common/connector/parquet/parquet_format.h"
+#include "common/connector/registry/registry.h"
+
+namespace sluice {
+
+FormatTable FileFormats() {
+  static const FileFormat* const formats[] = {
+      &CsvFormat(),
+      &TsvFormat(),
+      &ParquetFormat(),
+      &ArrowFormat(),
+  };
+  return formats;
+}
+
+}  // namespace sluice

@@ -1,0 +1,49 @@
+#include "common/connector/registry/registry.h"
+
+#include <algorithm>
+
+#include "common/base/strings.h"
+#include "common/connector/collect/collect.h"
+
+namespace sluice {
+namespace {
+
+// How a ConnectorSpec is opened again. A function is null where the connector has no such side.
+struct Connector {
+  std::string_view name;
+  std::shared_ptr<const Source> (*open_source)(std::string_view state) = nullptr;
+  std::shared_ptr<const Target> (*open_target)(std::string_view state) = nullptr;
+};
+
+std::shared_ptr<const Source> OpenFilesToRead(std::string_view state) { return OpenFileSource(state, FileFormats()); }
+std::shared_ptr<const Target> OpenFilesToWrite(std::string_view state) { return OpenFileTarget(state, FileFormats()); }
+
+constexpr Connector kConnectors[] = {
+    {kFileConnector, OpenFilesToRead, OpenFilesToWrite},
+    {kFolderConnector, nullptr, OpenFilesToWrite},
+    {kCollectConnector, nullptr, OpenCollectTarget},
+};
+
+template <typename Function>
+auto Open(const ConnectorSpec& spec, Function Connector::* side) {
+  const Connector* found = std::ranges::find(kConnectors, spec.connector, &Connector::name);
+  if (found == std::end(kConnectors) || found->*side == nullptr) {
+    Throw(ErrorKind::kFailed, "this version of sluice has no connector {}", Quoted(spec.connector));
+  }
+  return (found->*side)(spec.state);
+}
+
+}  // namespace
+
+std::shared_ptr<const Source> BindSource(const Option& read, const BindContext& context) {
+  return BindFileSource(read, context, FileFormats());
+}
+
+std::shared_ptr<const Target> BindTarget(const Option& write, const Schema& schema, const BindContext& context) {
+  return BindFileTarget(write, schema, context, FileFormats());
+}
+
+std::shared_ptr<const Source> OpenSource(const ConnectorSpec& spec) { return Open(spec, &Connector::open_source); }
+std::shared_ptr<const Target> OpenTarget(const ConnectorSpec& spec) { return Open(spec, &Connector::open_target); }
+
+}  // namespace sluice

@@ -1,0 +1,1 @@
+sluice_module(s3 USES io LINKS arrow)

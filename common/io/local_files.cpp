@@ -2,17 +2,15 @@
 
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
-#include <tuple>
 
 #include "common/base/error.h"
 #include "common/io/file_store.h"
@@ -74,7 +72,7 @@ void Rename(const std::string& from, const std::string& to) {
 }
 
 bool TryExchange(const std::string& first, const std::string& second) {
-  return syscall(SYS_renameat2, AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0;
+  return renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0;
 }
 
 void CopyPermissions(const std::string& from, const std::string& to) {
@@ -85,8 +83,9 @@ void CopyPermissions(const std::string& from, const std::string& to) {
                          chown(to.c_str(), static_cast<uid_t>(-1), status.st_gid) == 0;
   // What was granted to one group must not pass to another.
   if (!has_group) mode &= ~static_cast<mode_t>(S_IRWXG) | (mode & S_IRWXO) << 3;
-  const bool unsupported = chmod(to.c_str(), mode) != 0;
-  if (unsupported && errno != EPERM && errno != ENOTSUP) ThrowErrno(ErrorKind::kFailed, "set the permissions of", to);
+  // Some file systems have no permissions to set.
+  if (chmod(to.c_str(), mode) != 0 && errno != EPERM && errno != ENOTSUP)
+    ThrowErrno(ErrorKind::kFailed, "set the permissions of", to);
 }
 
 bool CanStageBeside(const std::string& folder) {

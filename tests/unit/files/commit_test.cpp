@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "common/io/file_store.h"
 #include "common/io/local_files.h"
 #include "tests/unit/files/fixture.h"
 

@@ -181,6 +181,7 @@ bool TypeGuess::AddIfTemporal(std::string_view text, const InferenceRules& rules
 
 void TypeGuess::Add(std::string_view text, const InferenceRules& rules) {
   if (is_final()) return;
+  if (rules.only_numbers) return AddNumber(text);
   if (!rules.only_dates) text = Trim(text);
   if (text.empty() || Trim(text).size() != text.size()) {
     kinds_ |= kText;

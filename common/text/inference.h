@@ -29,10 +29,12 @@ struct InferenceRules {
   bool expects_decimal_commas = false;
   // For JSON's strings, which are never numbers or booleans: only ISO 8601 and `date_format` are recognised.
   bool only_dates = false;
+  // For JSON's numbers: every value is added as by TypeGuess::AddNumber.
+  bool only_numbers = false;
 
   static auto Fields(auto& self) {
     return std::tie(self.decimal_mark, self.date_format, self.likely_decimal_mark, self.expects_decimal_commas,
-                    self.only_dates);
+                    self.only_dates, self.only_numbers);
   }
 };
 

@@ -6,7 +6,7 @@
 #include "common/base/strings.h"
 #include "common/connector/csv/reader.h"
 #include "common/connector/csv/writer.h"
-#include "common/text/date_pattern.h"
+#include "common/text/table_options.h"
 
 namespace sluice {
 namespace csv {
@@ -50,8 +50,6 @@ std::optional<char> CharacterOf(const Option& option) {
   return text.front();
 }
 
-char DecimalMarkOf(const Option& option) { return option.AsChoice(".|,") == 0 ? '.' : ','; }
-
 Dialect DialectOf(const Option& read, std::string_view default_delimiter) {
   Dialect dialect{std::string(default_delimiter)};
   if (const Option* delimiter = read.Find("delimiter")) dialect.delimiter = DelimiterOf(*delimiter);
@@ -81,23 +79,6 @@ ReadOptions ReadOptionsOf(const Option& read, std::string_view default_delimiter
   if (const Option* empty_rows = read.Find("empty_rows"))
     options.keep_empty_rows = empty_rows->AsChoice("skip|keep") == 1;
   return options;
-}
-
-InferenceRules RulesOf(const Option& read) {
-  InferenceRules rules;
-  if (const Option* decimal = read.Find("decimal")) rules.decimal_mark = DecimalMarkOf(*decimal);
-  if (const Option* date_format = read.Find("date_format")) {
-    rules.date_format = date_format->AsText();
-    try {
-      const DatePattern pattern(rules.date_format);
-      if (!pattern.can_parse() || !(pattern.has_date() || pattern.has_time())) {
-        Throw(ErrorKind::kUsage, "dates cannot be read with {}; write it like \"%d.%m.%Y\"", Quoted(rules.date_format));
-      }
-    } catch (const Error& error) {
-      date_format->Fail("{}", error.what());
-    }
-  }
-  return rules;
 }
 
 class CsvDecoder final : public FileDecoder {

@@ -11,6 +11,7 @@
 #include "common/base/strings.h"
 #include "common/text/inference.h"
 #include "common/text/parse_scalar.h"
+#include "common/text/table_options.h"
 
 namespace sluice::csv {
 namespace {
@@ -211,24 +212,6 @@ bool HeaderLooksLikeData(const Reading& reading) {
     if (numbers[i] != static_cast<int64_t>(i)) return true;
   }
   return numbers.size() < 2;
-}
-
-std::vector<std::string> UniqueNames(std::vector<std::string> names) {
-  std::set<std::string> written;
-  for (const std::string& name : names) written.insert(AsciiLower(name));
-  std::map<std::string, int> repeats;
-  for (size_t column = 0; column < names.size(); ++column) {
-    const bool is_blank = names[column].empty();
-    const std::string stem = is_blank ? Format("column{}", column) : names[column];
-    if (is_blank ? written.insert(stem).second : repeats.try_emplace(AsciiLower(stem), 0).second) {
-      names[column] = stem;
-      continue;
-    }
-    do {
-      names[column] = Format("{}_{}", stem, ++repeats[AsciiLower(stem)]);
-    } while (!written.insert(AsciiLower(names[column])).second);
-  }
-  return names;
 }
 
 // Finds the layout in one chunk from the start of a file.

@@ -1,6 +1,7 @@
 // The table of file formats.
 #include "common/connector/arrow/arrow_format.h"
 #include "common/connector/csv/csv_format.h"
+#include "common/connector/json/json_format.h"
 #include "common/connector/parquet/parquet_format.h"
 #include "common/connector/registry/registry.h"
 
@@ -8,10 +9,7 @@ namespace sluice {
 
 FormatTable FileFormats() {
   static const FileFormat* const formats[] = {
-      &CsvFormat(),
-      &TsvFormat(),
-      &ParquetFormat(),
-      &ArrowFormat(),
+      &CsvFormat(), &TsvFormat(), &ParquetFormat(), &ArrowFormat(), &JsonLinesFormat(), &JsonFormat(),
   };
   return formats;
 }

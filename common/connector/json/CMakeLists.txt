@@ -1,0 +1,1 @@
+sluice_library(json HOT USES record io LINKS simdutf)

@@ -1,0 +1,1 @@
+sluice_library(record HOT USES connector io text LINKS utf8proc)

@@ -8,11 +8,12 @@
 
 #include "common/expr/syntax.h"
 #include "common/expr/tokens.h"
+#include "common/expr/type_syntax.h"
 
 namespace sluice {
 
 // Deeper trees are refused, so that no walk over one can exhaust the stack. Runs of AND, OR and || do not nest.
-inline constexpr int kMaxExpressionDepth = 400;
+inline constexpr int kMaxExpressionDepth = 500;
 
 // Each method consumes what it parses, stops before the first token that cannot continue it, and throws a Mistake.
 class ExpressionParser {
@@ -40,7 +41,5 @@ class ExpressionParser {
   SubqueryParser parse_subquery_;
   int depth_ = 0;
 };
-
-Type ParseType(TokenStream& tokens);
 
 }  // namespace sluice

@@ -53,7 +53,7 @@ struct Syntax {
     kLiteral,    // `literal`.
     kName,       // `path`: a, t.a or t.device.os.
     kCall,       // `name` and `arguments`. Operators are calls, named as in expr.h; count(*) has no arguments.
-    kCast,       // `name` is "cast" or "try_cast", of one argument to `type`.
+    kCast,       // `name` is "cast", "try_cast" or "literal" (date '...'), of one argument to `type`.
     kParameter,  // `name`.
     kSubquery,   // `subquery`; `name` is "scalar", "exists" or "in" (with the value sought as its one argument).
   };

@@ -115,7 +115,7 @@ class FolderCommit {
     Sync(tree_.parts);
     RemoveOldParts();
     store_.Create(success, Lifetime::kTemporary)->Close();
-    Sync({});
+    Sync({std::string(kSuccessName)});
   }
 
  private:

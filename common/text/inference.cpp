@@ -183,13 +183,13 @@ void TypeGuess::Add(std::string_view text, const InferenceRules& rules) {
   if (is_final()) return;
   if (rules.only_numbers) return AddNumber(text);
   if (!rules.only_dates) text = Trim(text);
-  if (text.empty() || Trim(text).size() != text.size()) {
-    kinds_ |= kText;
-  } else if (!rules.only_dates && (EqualsIgnoreCase(text, "true") || EqualsIgnoreCase(text, "false"))) {
+  if (!rules.only_dates && (EqualsIgnoreCase(text, "true") || EqualsIgnoreCase(text, "false"))) {
     kinds_ |= kBool;
-  } else if ((rules.only_dates || !AddIfNumber(text, rules)) && !AddIfTemporal(text, rules)) {
-    kinds_ |= kText;
+    return;
   }
+  const bool is_bare = !text.empty() && Trim(text).size() == text.size();
+  const bool is_typed = is_bare && ((!rules.only_dates && AddIfNumber(text, rules)) || AddIfTemporal(text, rules));
+  if (!is_typed) kinds_ |= kText;
 }
 
 void TypeGuess::AddNumber(std::string_view text) {

@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/strings.h"
+#include "common/simd/cap.h"
 
 namespace sluice {
 namespace {
@@ -130,6 +131,7 @@ int RunCommandLine(int argc, char** argv, const std::function<void(const Command
       PrintMessage(program.help());
       return kExitMistake;
     }
+    CapInstructionSet();
     const int status = chosen();
     if (std::fflush(stdout) != 0 && errno != EPIPE) ThrowErrno(ErrorKind::kFailed, "write to", "standard output");
     return status;

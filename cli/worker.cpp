@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/session.h"
+#include "common/io/local_files.h"
 #include "common/log/log.h"
 #include "common/net/threads.h"
 #include "worker/service/service.h"

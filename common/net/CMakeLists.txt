@@ -1,1 +1,1 @@
-sluice_library(net USES wire log LINKS zmq)
+sluice_library(net USES wire io log LINKS zmq)

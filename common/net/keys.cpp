@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <sstream>
 
 #include "common/base/descriptor.h"
 #include "common/base/error.h"
+#include "common/io/local_files.h"
 
 namespace sluice {
 namespace {
@@ -81,9 +81,9 @@ void WriteKeyFile(const std::string& path, const Key& key) {
   file.WriteAt(0, Format("sluice-key {}\nrole {}\npublic {}\nsecret {}\nmaster {}\n", kVersion, RoleName(key.role),
                          key.public_key, key.secret_key, key.master_public_key));
   file.Sync();
-  if (std::rename(draft.c_str(), path.c_str()) != 0) ThrowErrno(ErrorKind::kFailed, "write", path);
+  Rename(draft, path);
   const size_t slash = path.rfind('/');
-  Descriptor::Open(slash == std::string::npos ? "." : path.substr(0, slash + 1), O_RDONLY | O_DIRECTORY).Sync();
+  SyncPath(slash == std::string::npos ? "." : path.substr(0, slash + 1));
 }
 
 }  // namespace sluice

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <csignal>
 #include <filesystem>
@@ -83,11 +82,6 @@ std::string RandomName(size_t length) {
   std::string name;
   while (name.size() < length) name += kSigns[RandomNumber() % kSigns.size()];
   return name;
-}
-
-std::string HostName() {
-  std::array<char, 256> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "worker";
 }
 
 int DefaultThreads() {

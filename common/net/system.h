@@ -15,8 +15,6 @@ uint64_t RandomNumber();
 // Lower-case letters and digits.
 std::string RandomName(size_t length);
 
-std::string HostName();
-
 // What this process may use, by its affinity and its cgroup.
 int DefaultThreads();
 // A share of the machine's memory or, if that is less, of the cgroup's.

@@ -1,1 +1,1 @@
-sluice_library(master_service USES scheduler store compile statistics commit registry net log)
+sluice_library(master_service USES scheduler store compile statistics commit registry net io log)

@@ -1,11 +1,10 @@
 #include "master/service/keyring.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "common/base/codec.h"
 #include "common/base/error.h"
+#include "common/io/local_files.h"
 #include "common/log/log.h"
 
 namespace sluice {
@@ -16,8 +15,6 @@ constexpr std::string_view kKeyPrefix = "key/";
 std::string PathOf(const std::string& state_folder, Role role) {
   return Format("{}/{}.key", state_folder, RoleName(role));
 }
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 Key ReadOrMake(const std::string& state_folder, Role role, const std::string& master_public_key) {
   const std::string path = PathOf(state_folder, role);

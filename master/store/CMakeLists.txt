@@ -1,1 +1,1 @@
-sluice_library(store USES net LINKS rocksdb)
+sluice_library(store USES net io LINKS rocksdb)

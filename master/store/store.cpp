@@ -2,7 +2,6 @@
 
 #include <rocksdb/db.h>
 #include <rocksdb/write_batch.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "common/base/error.h"
+#include "common/io/local_files.h"
 #include "common/net/file_lock.h"
 #include "common/net/system.h"
 
@@ -53,8 +53,6 @@ rocksdb::Options SmallStoreOptions() {
 
 // The first key after all those that start with `prefix`, which is text.
 std::string After(std::string_view prefix) { return std::string(prefix) + '\xff'; }
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 }  // namespace
 

@@ -1,0 +1,1 @@
+sluice_test(service USES master_service LINKS zmq)

@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
     sluice::AddExplainCommand(program);
     sluice::AddPreviewCommand(program);
     sluice::AddCopyCommand(program);
+    sluice::AddFunctionsCommand(program);
     sluice::AddMasterCommand(program);
     sluice::AddWorkerCommand(program);
     sluice::AddJobsCommand(program);

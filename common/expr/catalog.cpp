@@ -21,8 +21,8 @@ struct NamedFamily {
 
 constexpr NamedFamily kFamilies[] = {
     {"logic", LogicFunctions},         {"cast", CastFunctions},     {"arithmetic", ArithmeticFunctions},
-               {"text", TextFunctions},     
-       {"date part", DatePartFunctions}, {"date", DateFunctions},
+    {"math", MathFunctions},           {"text", TextFunctions},     {"pattern", PatternFunctions},
+    {"encoding", EncodingFunctions},   {"date part", DatePartFunctions}, {"date", DateFunctions},
     {"interval", IntervalFunctions},   {"list", ListFunctions},     {"json", JsonFunctions},
 };
 

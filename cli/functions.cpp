@@ -1,0 +1,33 @@
+// `sluice functions`: lists the scalar functions and operators of expressions.
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "common/base/error.h"
+#include "common/base/strings.h"
+#include "common/expr/catalog.h"
+
+namespace sluice {
+namespace {
+
+int ListFunctions(const std::string& word) {
+  Table table{.heading = {{"family", "function", "meaning", "other names"}}};
+  for (const FunctionHelp& function : DescribeFunctions()) {
+    std::vector<std::string> row = {std::string(function.family), function.usage, std::string(function.help),
+                                    Join(std::span(function.names).subspan(1))};
+    if (AsciiLower(Join(row)).find(AsciiLower(word)) != std::string::npos) table.rows.push_back(std::move(row));
+  }
+  if (table.rows.empty()) Throw(ErrorKind::kUsage, "no function mentions {}", Quoted(word));
+  PrintResult(table.ToString());
+  return kExitDone;
+}
+
+}  // namespace
+
+void AddFunctionsCommand(const Command& program) {
+  const Command command = program.Subcommand("functions", "List the functions that expressions can use");
+  auto& word = command.Keep<std::string>();
+  command.Argument("WORD", word, "Only those that mention this word", false);
+  command.Examples({"sluice functions", "sluice functions regexp"});
+  command.OnRun([&word] { return ListFunctions(word); });
+}
+
+}  // namespace sluice

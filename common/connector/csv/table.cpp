@@ -7,6 +7,7 @@
 #include "common/base/strings.h"
 #include "common/connector/csv/block.h"
 #include "common/connector/csv/seam.h"
+#include "common/connector/text_alternative.h"
 
 namespace sluice::csv {
 namespace {
@@ -262,12 +263,9 @@ Table BindTable(const Option& read, ReadOptions options, InferenceRules rules, c
 std::optional<TextAlternative> AlternativeOf(const Table& table, size_t field) {
   const TableColumn& column = table.columns[field];
   if (column.is_declared || !column.reading.type.is(TypeKind::kText) || table.samples.empty()) return std::nullopt;
-  const TypeGuess guess = column.guess.is_final() ? GuessOfMost(table.samples[field], table.rules) : column.guess;
-  const InferredType most = guess.Resolve(table.rules);
-  if (!most.doubt.empty())
-    return TextAlternative{guess.has_numbers() ? TypeKind::kDouble : TypeKind::kDate, "", most.doubt};
-  if (most.type.is(TypeKind::kText)) return std::nullopt;
-  return TextAlternative{most.type, Encode(Hint{.guesses = {{table.schema[field].name, guess}}, .narrows = true})};
+  return AlternativeOfText(column.guess, table.samples[field], table.rules, [&](const TypeGuess& guess) {
+    return Encode(Hint{.guesses = {{table.schema[field].name, guess}}, .narrows = true});
+  });
 }
 
 }  // namespace sluice::csv

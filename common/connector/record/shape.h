@@ -37,6 +37,7 @@ constexpr uint32_t Bit(ValueKind kind) { return 1U << static_cast<uint8_t>(kind)
 // The values at one place in the records.
 struct Shape {
   std::string name;
+  std::string qualifier;       // Tells it from a sibling that would get the same name.
   uint32_t kinds = 0;          // A Bit for each kind of value that was seen, other than NULL.
   TypeGuess guess;             // Of the strings or the numbers.
   std::vector<Shape> fields;   // Of the objects.
@@ -67,7 +68,7 @@ struct Shape {
 
   static auto Fields(auto& self) {
     return std::tie(self.name, self.kinds, self.guess, self.fields, self.element, self.too_varied, self.keeps_type,
-                    self.declared, self.sampled, self.source, self.result);
+                    self.declared, self.sampled, self.source, self.result, self.qualifier);
   }
 };
 

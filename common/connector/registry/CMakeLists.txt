@@ -1,1 +1,1 @@
-sluice_library(registry USES arrow collect csv file json parquet)
+sluice_library(registry USES arrow collect csv file html json parquet xml)

@@ -1,0 +1,1 @@
+sluice_library(html USES xml LINKS simdutf xml2)

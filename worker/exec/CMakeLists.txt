@@ -1,0 +1,1 @@
+sluice_library(exec HOT USES operators registry)

@@ -1,0 +1,1 @@
+sluice_library(operators HOT USES plan expr text)

@@ -1,0 +1,231 @@
+#include "worker/operators/key_table.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "common/data/compare.h"
+#include "common/data/hash.h"
+#include "worker/operators/batches.h"
+
+namespace sluice {
+namespace {
+
+// The array may have this many places for each key, which is about the memory that a hash table would take.
+constexpr uint64_t kDirectPlacesPerKey = 8;
+constexpr size_t kPrefetchRows = 16;
+// Smaller tables stay in the cache, where prefetching only costs.
+constexpr size_t kPrefetchFromSlots = 1 << 15;
+
+}  // namespace
+
+// What stands for each row's key in the table: one integer itself, or else the hash.
+class KeyTable::Prints {
+ public:
+  explicit Prints(const Batch& keys) {
+    const Column& first = keys.columns[0];
+    const Storage storage = keys.columns.size() == 1 ? first.type.storage() : Storage::kStruct;
+    exact = storage == Storage::kByte || storage == Storage::kInt32 || storage == Storage::kInt64;
+    if (!exact) HashRows(keys.columns, keys.rows, computed_);
+    if (storage == Storage::kByte) computed_.assign(first.data<uint8_t>(), first.data<uint8_t>() + keys.rows);
+    if (storage == Storage::kInt32) computed_.assign(first.data<int32_t>(), first.data<int32_t>() + keys.rows);
+    values = storage == Storage::kInt64 ? first.data<uint64_t>() : computed_.data();
+    if (exact) valid = first.valid();
+  }
+
+  bool exact = false;
+  const uint64_t* values = nullptr;
+  const uint8_t* valid = nullptr;  // Set only if a NULL has no print.
+
+ private:
+  std::vector<uint64_t> computed_;
+};
+
+inline size_t KeyTable::HomeOf(uint64_t print) const {
+  print *= 0x9E3779B97F4A7C15ULL;
+  return (print ^ (print >> 32)) * 0xD6E8FEB86659FD93ULL >> shift_;
+}
+
+// The slot that holds the print, or else the free one where it belongs.
+inline size_t KeyTable::SlotOf(uint64_t print) const {
+  const size_t mask = ~size_t{0} >> shift_;
+  size_t place = HomeOf(print);
+  while (slots_[place].print != print && slots_[place].id != kAbsent) place = (place + 1) & mask;
+  return place;
+}
+
+void KeyTable::ResizeSlots(size_t keys) {
+  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(std::max<size_t>(keys * 2, 4096))));
+  shift_ = 64 - std::countr_zero(slots_.size());
+  for (const Slot& slot : old) {
+    if (slot.id != kAbsent) slots_[SlotOf(slot.print)] = slot;
+  }
+}
+
+void KeyTable::MakeRoomForIntegers(const Prints& prints, size_t rows) {
+  int64_t lowest = lowest_;
+  int64_t highest = highest_;
+  for (size_t row = 0; row < rows; ++row) {
+    if (prints.valid != nullptr && prints.valid[row] == 0) continue;
+    lowest = std::min(lowest, static_cast<int64_t>(prints.values[row]));
+    highest = std::max(highest, static_cast<int64_t>(prints.values[row]));
+  }
+  lowest_ = lowest;
+  highest_ = highest;
+  if (lowest > highest) return;
+
+  const uint64_t span = static_cast<uint64_t>(highest) - static_cast<uint64_t>(lowest);
+  const size_t keys = size_ + rows;
+  if (span < direct_.size() && static_cast<uint64_t>(lowest) - direct_base_ < direct_.size() - span) return;
+  if (keys * 2 <= slots_.size()) return;
+  if (span < keys * kDirectPlacesPerKey) {
+    slots_ = std::vector<Slot>();
+    // Keys mostly rise, so that is where most of the spare room goes.
+    direct_base_ = static_cast<uint64_t>(lowest) - span / 4;
+    direct_.assign(span * 2 + 1, kAbsent);
+    Reindex();
+  } else {
+    const bool was_direct = !std::exchange(direct_, {}).empty();
+    ResizeSlots(keys);
+    if (was_direct) Reindex();
+  }
+}
+
+void KeyTable::Reindex() {
+  const Batch stored{size_, keys_};
+  std::vector<uint32_t> ids(kBatchRows);
+  size_ = 0;
+  null_id_ = kAbsent;
+  while (size_ < stored.rows) {
+    const Batch part = stored.Slice(size_, std::min(kBatchRows, stored.rows - size_));
+    Assign(Prints(part), part.rows, ids.data());
+  }
+}
+
+std::vector<uint32_t> KeyTable::Assign(const Prints& prints, size_t rows, uint32_t* ids) {
+  std::vector<uint32_t> fresh(rows);
+  const uint64_t* values = prints.values;
+  const auto assign = [&, valid = prints.valid, first = size_](auto locate) {
+    uint32_t* fresh_rows = fresh.data();
+    uint32_t next = first;
+    for (uint32_t row = 0; row < rows; ++row) {
+      uint32_t& place = valid != nullptr && valid[row] == 0 ? null_id_ : locate(row);
+      const uint32_t found = place;
+      // Without a branch: kAbsent is above every id.
+      ids[row] = place = std::min(found, next);
+      fresh_rows[next - first] = row;
+      next += found == kAbsent ? 1 : 0;
+    }
+    size_ = next;
+    fresh.resize(next - first);
+  };
+  if (slots_.empty()) {
+    assign([values, direct = direct_.data(), base = direct_base_](uint32_t row) -> uint32_t& {
+      return direct[values[row] - base];
+    });
+  } else {
+    assign([&, prefetch = slots_.size() >= kPrefetchFromSlots](uint32_t row) -> uint32_t& {
+      if (prefetch && row + kPrefetchRows < rows) __builtin_prefetch(&slots_[HomeOf(values[row + kPrefetchRows])]);
+      Slot& slot = slots_[SlotOf(values[row])];
+      slot.print = values[row];
+      return slot.id;
+    });
+  }
+  return fresh;
+}
+
+void KeyTable::Store(const Batch& keys, Rows rows) {
+  if (rows.empty()) return;
+  keys_.clear();
+  for (size_t i = 0; i < keys.columns.size(); ++i) {
+    if (i == builders_.size()) builders_.emplace_back(keys.columns[i].type);
+    builders_[i].AppendRows(keys.columns[i], rows);
+    keys_.push_back(builders_[i].View());
+  }
+}
+
+std::vector<uint32_t> KeyTable::Mismatches(const Batch& keys, Rows ids) const {
+  Rows rows = AllRows(keys.rows);
+  std::vector<uint32_t> found_rows;
+  std::vector<uint32_t> found_ids;
+  if (std::count(ids.begin(), ids.end(), kAbsent) > 0) {
+    rows = found_rows = RowsWhere(keys.rows, [ids](uint32_t row) { return ids[row] != kAbsent; });
+    for (const uint32_t row : rows) found_ids.push_back(ids[row]);
+    ids = found_ids;
+  }
+  if (rows.empty()) return {};
+  std::vector<uint8_t> same(rows.size(), 1);
+  for (size_t i = 0; i < keys_.size(); ++i) ClearUnlessSame(keys.columns[i], rows, keys_[i], ids, same.data());
+  if (std::memchr(same.data(), 0, same.size()) == nullptr) return {};
+  std::vector<uint32_t> mismatches = RowsWhere(rows.size(), [&](uint32_t i) { return same[i] == 0; });
+  for (uint32_t& i : mismatches) i = rows[i];
+  return mismatches;
+}
+
+uint64_t KeyTable::ResolveCollision(const Batch& keys, uint32_t row, uint64_t print) const {
+  const std::vector<Direction> directions(keys_.size());
+  uint32_t id = 0;
+  do {
+    id = slots_[SlotOf(++print)].id;
+  } while (id != kAbsent && CompareRows(keys.columns, row, keys_, id, directions) != 0);
+  return print;
+}
+
+void KeyTable::Insert(const Batch& keys, std::vector<uint32_t>& ids) {
+  if (keys.columns.empty()) {
+    if (keys.rows > 0) size_ = 1;
+    return ids.assign(keys.rows, 0);
+  }
+  const Prints prints(keys);
+  if (prints.exact) {
+    MakeRoomForIntegers(prints, keys.rows);
+  } else if ((size_ + keys.rows) * 2 > slots_.size()) {
+    ResizeSlots(size_ + keys.rows);
+  }
+  ids.resize(keys.rows);
+  Store(keys, Assign(prints, keys.rows, ids.data()));
+  if (prints.exact) return;
+  for (const uint32_t row : Mismatches(keys, ids)) {
+    const uint64_t print = ResolveCollision(keys, row, prints.values[row]);
+    Slot& slot = slots_[SlotOf(print)];
+    if (slot.id == kAbsent) {
+      slot = {print, size_++};
+      Store(keys, {&row, 1});
+    }
+    ids[row] = slot.id;
+  }
+}
+
+void KeyTable::Find(const Batch& keys, std::vector<uint32_t>& ids) const {
+  if (keys.columns.empty() || size_ == 0) return ids.assign(keys.rows, size_ == 0 ? kAbsent : 0);
+  const Prints prints(keys);
+  const uint64_t* values = prints.values;
+  const size_t rows = keys.rows;
+  ids.resize(rows);
+  if (slots_.empty()) {
+    for (size_t row = 0; row < rows; ++row) {
+      const uint64_t place = values[row] - direct_base_;
+      ids[row] = place < direct_.size() ? direct_[place] : kAbsent;
+    }
+  } else {
+    const size_t prefetched = slots_.size() >= kPrefetchFromSlots ? rows : 0;
+    for (size_t row = 0; row < rows; ++row) {
+      if (row + kPrefetchRows < prefetched) __builtin_prefetch(&slots_[HomeOf(values[row + kPrefetchRows])]);
+      ids[row] = slots_[SlotOf(values[row])].id;
+    }
+  }
+  if (const uint8_t* valid = prints.valid) {
+    const uint32_t null_id = null_id_;
+    for (size_t row = 0; row < rows; ++row) ids[row] = valid[row] != 0 ? ids[row] : null_id;
+  }
+  if (prints.exact) return;
+  for (const uint32_t row : Mismatches(keys, ids)) ids[row] = slots_[SlotOf(ResolveCollision(keys, row, values[row]))].id;
+}
+
+size_t KeyTable::bytes() const {
+  size_t total = slots_.size() * sizeof(Slot) + direct_.size() * sizeof(uint32_t);
+  for (const ColumnBuilder& builder : builders_) total += builder.bytes();
+  return total;
+}
+
+}  // namespace sluice

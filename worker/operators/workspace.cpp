@@ -1,0 +1,66 @@
+#include "worker/operators/workspace.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/base/error.h"
+#include "common/data/serialize.h"
+
+namespace sluice {
+namespace {
+
+// Keeps the row numbers of any one holder within 32 bits.
+constexpr size_t kLargestHoldingBytes = size_t{8} << 30;
+constexpr size_t kSmallestHoldingBytes = 256 << 10;
+
+Descriptor CreateNameless(const std::string& folder) {
+  std::string path = folder + "/spill-XXXXXX";
+  const int number = mkostemp(path.data(), O_CLOEXEC);
+  if (number < 0) ThrowErrno(ErrorKind::kTransient, "create a spill file in", folder);
+  unlink(path.c_str());
+  return {number, path};
+}
+
+}  // namespace
+
+void Workspace::Tick() const {
+  progress.fetch_add(1, std::memory_order_relaxed);
+  if (cancelled.load(std::memory_order_relaxed)) Throw(ErrorKind::kTransient, "the attempt was cancelled");
+}
+
+size_t Workspace::share_bytes() const { return static_cast<size_t>(memory.limit_bytes() / 2 / threads); }
+
+Allowance::Allowance(const Workspace& workspace, size_t most_bytes)
+    : reservation_(workspace.memory),
+      least_bytes_(std::clamp(workspace.share_bytes() / 16, kSmallestHoldingBytes, kLargestHoldingBytes)),
+      most_bytes_(std::min(most_bytes, kLargestHoldingBytes)) {}
+
+bool Allowance::TryHold(size_t bytes) {
+  if (bytes > least_bytes_) return bytes <= most_bytes_ && reservation_.TryResize(static_cast<int64_t>(bytes));
+  Hold(bytes);
+  return true;
+}
+
+Extent SpillFile::Write(const Batch& batch, Workspace& workspace) {
+  workspace.Tick();
+  if (!file_) {
+    file_ = CreateNameless(workspace.scratch_folder);
+    for (const Column& column : batch.columns) types_.push_back(column.type);
+  }
+  const Buffer bytes = SerializeBatch(batch);
+  const Extent extent = file_.WriteChecked(size_, {bytes.data(), bytes.size()});
+  size_ = extent.end();
+  workspace.spilled_bytes += extent.size;
+  return extent;
+}
+
+Batch SpillFile::Read(const Extent& extent) const {
+  const Buffer bytes(static_cast<size_t>(extent.size));
+  file_.ReadChecked(extent, bytes.data());
+  return DeserializeBatch(bytes, types_);
+}
+
+}  // namespace sluice

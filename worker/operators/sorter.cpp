@@ -15,7 +15,8 @@ constexpr size_t kMostRunsInMerge = 64;
 // and are put in order by the same radix sort that made the runs.
 class Sorter::Merger {
  public:
-  Merger(std::span<const Run> runs, const SpillFile& file, const Ordering& ordering) : file_(file), ordering_(ordering) {
+  Merger(std::span<const Run> runs, const SpillFile& file, const Ordering& ordering)
+      : file_(file), ordering_(ordering) {
     for (const Run& run : runs) heads_.push_back({.blocks = run});
   }
 
@@ -55,7 +56,8 @@ class Sorter::Merger {
 
   // Whether a row comes no later than the last of `other`'s block. Ties go to the earlier run.
   bool Precedes(const Head& head, size_t row, const Head& other) const {
-    const int order = CompareRows(head.keys.columns, row, other.keys.columns, other.block.rows - 1, ordering_.directions);
+    const int order =
+        CompareRows(head.keys.columns, row, other.keys.columns, other.block.rows - 1, ordering_.directions);
     return order != 0 ? order < 0 : &head <= &other;
   }
 
@@ -123,7 +125,7 @@ void Sorter::StartMerging() {
   while (runs_.size() > kMostRunsInMerge) {
     std::vector<Run> longer;
     for (size_t first = 0; first < runs_.size(); first += kMostRunsInMerge) {
-      Merger merger(std::span(runs_).subspan(first, std::min(kMostRunsInMerge, runs_.size() - first)), file_, ordering_);
+      Merger merger({&runs_[first], std::min(kMostRunsInMerge, runs_.size() - first)}, file_, ordering_);
       Run& run = longer.emplace_back();
       while (const auto batch = merger.Next()) {
         for (size_t row = 0; row < batch->rows; row += block_rows_) {

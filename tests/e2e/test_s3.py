@@ -75,7 +75,7 @@ class Bucket:
     def read(self, key):
         return self.store.open_input_stream(f"{self.name}/{key}").read().decode()
 
-    def keys(self):
+    def objects(self):
         found = self.store.get_file_info(pyarrow.fs.FileSelector(self.name, recursive=True))
         return sorted(item.path.removeprefix(f"{self.name}/") for item in found if item.is_file)
 
@@ -140,7 +140,7 @@ def test_one_object_in_ranges(sluice, bucket):
     bucket.write("in/a b.csv", rows := long_rows(3000))
     targets = [f"{bucket.url}/out/a.csv", f"{bucket.url}/a.parquet"]
     sluice.run(job(f"{bucket.url}/in/a b.csv", targets), "--split-bytes", "700001")
-    assert bucket.keys() == ["a.parquet", "in/a b.csv", "out/a.csv"]
+    assert bucket.objects() == ["a.parquet", "in/a b.csv", "out/a.csv"]
     assert bucket.read("out/a.csv") == rows
     assert pq.read_table(f"{bucket.name}/a.parquet", filesystem=bucket.store)["n"].to_pylist() == list(range(3000))
     assert sluice.csv(f"{bucket.url}/*.parquet") == rows
@@ -159,14 +159,14 @@ def test_a_partitioned_folder_in_each_mode(sluice, bucket):
     ]:
         sluice.run(job(read, write | {"mode": mode}))
         assert sluice.csv(f"{bucket.url}/parts", [{"sort": ["n"]}]) == rows
-    assert [key for key in bucket.keys() if "/k=a/" not in key] == ["parts/_SUCCESS", "parts/notes.txt"]
+    assert [key for key in bucket.objects() if "/k=a/" not in key] == ["parts/_SUCCESS", "parts/notes.txt"]
 
 
 def test_a_failed_run_leaves_no_objects(sluice, bucket):
     sluice.write("in.csv", ROWS)
     check = {"check": {"that": "n < 3", "on_fail": "fail"}}
     sluice.fail(job("in.csv", [f"{bucket.url}/a.csv", f"{bucket.url}/parts/"], [check]), "--split-bytes", "4")
-    assert bucket.keys() == []
+    assert bucket.objects() == []
 
 
 def test_rejects_can_go_to_s3(sluice, bucket):
@@ -216,7 +216,7 @@ def test_a_fault_on_the_first_request_of_each_kind(sluice, bucket, proxy, fault)
     sluice.run(job(f"{bucket.url}/in.csv", f"{bucket.url}/out.csv"))
     assert ("POST", False, True) in fired, "no upload in parts was completed"
     assert bucket.read("out.csv") == rows
-    assert bucket.keys() == ["in.csv", "out.csv"]
+    assert bucket.objects() == ["in.csv", "out.csv"]
 
 
 def test_an_object_that_is_replaced_mid_job(sluice, bucket, proxy):
@@ -233,4 +233,4 @@ def test_an_object_that_is_replaced_mid_job(sluice, bucket, proxy):
     bucket.write("in.csv", long_rows(3000))
     assert "input changed" in sluice.fail(job(f"{bucket.url}/in.csv", f"{bucket.url}/out.csv"))
     assert "replaced" in requests
-    assert bucket.keys() == ["in.csv"]
+    assert bucket.objects() == ["in.csv"]

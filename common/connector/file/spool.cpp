@@ -174,7 +174,7 @@ class ChainedSpool : public Spool {
   bool TryTakeInPart(Lock& lock);
   bool TrySetAside(Lock& lock);
 
-  void Forget(const EntryPtr& entry);
+  void Forget(EntryPtr entry);
   void Release(size_t chunks) { held_->Resize(held_->bytes() - static_cast<int64_t>(chunks * kChunkBytes)); }
 
   const std::string folder_;
@@ -343,7 +343,7 @@ void ChainedSpool::Leave(Place place, const EntryPtr& entry, std::optional<int64
   if (entry && end_unit && !fault.empty()) Throw(ErrorKind::kTransient, "{}", fault);
 }
 
-void ChainedSpool::Forget(const EntryPtr& entry) {
+void ChainedSpool::Forget(EntryPtr entry) {
   Release(entry->chunks.size());
   entry->chunks.clear();
   entries_.remove(entry);
@@ -361,7 +361,7 @@ void ChainedSpool::Run() {
       if (!lock) lock.lock();
       fault_ = error.what();
       chain_ = Chain::kEnded;
-      while (!entries_.empty()) Forget(EntryPtr(entries_.front()));
+      while (!entries_.empty()) Forget(entries_.front());
     }
     busy_ = false;
     changed_.notify_all();
@@ -417,7 +417,7 @@ bool ChainedSpool::TrySetAside(Lock& lock) {
     return chain_ == Chain::kEnded || earlier == open_.end() || *earlier >= entry->place;
   });
   if (found == entries_.end()) return false;
-  const EntryPtr entry = *found;
+  const EntryPtr& entry = *found;
   lock.unlock();
   PartFile part(folder_, entry->id);
   part.Write(entry->chunks);

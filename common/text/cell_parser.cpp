@@ -65,12 +65,12 @@ std::optional<text::ShortNumber> ShortNumberOf(const Type& type, char mark) {
 }
 
 // The layout that ParseFixedMoments should try, if any. The first value tells which of ISO 8601's it is.
-const FixedLayout* LayoutOf(const Type& type, const std::optional<DatePattern>& pattern, Cells cells) {
+const DateLayout* LayoutOf(const Type& type, const std::optional<DatePattern>& pattern, Cells cells) {
   static const DatePattern kIso[] = {DatePattern("%F"), DatePattern("%F %T"), DatePattern("%FT%T")};
   const bool is_date = type.is(TypeKind::kDate);
   if (!is_date && !type.is(TypeKind::kTimestamp)) return nullptr;
   if (pattern) {
-    const FixedLayout& layout = pattern->layout();
+    const DateLayout& layout = pattern->layout();
     const bool has_clock = layout.slots[3].offset == 11 && layout.slots[4].offset == 14 && layout.slots[5].offset == 17;
     const bool date_first =
         std::max({layout.slots[0].offset + 4, layout.slots[1].offset + 2, layout.slots[2].offset + 2}) <= 10;
@@ -164,7 +164,7 @@ Column CellParser::ParseQuickly(Cells cells, bool prove, std::vector<uint32_t>& 
   text::RunResult run{left_rows.data<uint32_t>()};
   if (const std::optional<text::ShortNumber> shape = ShortNumberOf(type_, spelling_.decimal_mark)) {
     text::ParseShortNumbers(cells, *shape, column, run);
-  } else if (const FixedLayout* layout = LayoutOf(type_, pattern_, cells)) {
+  } else if (const DateLayout* layout = LayoutOf(type_, pattern_, cells)) {
     text::ParseFixedMoments(cells, *layout, column, run);
   } else {
     std::memset(column.values.data(), 0, column.values.size());

@@ -18,7 +18,7 @@ constexpr std::string_view kTimeDirectives = "HIpMSgfn";
 constexpr std::string_view kOffsetDirectives = "zZ";
 constexpr std::string_view kWeekdayDirectives = "aAwu";
 constexpr std::string_view kWeekDirectives = "UWVG";
-// In the order of FixedLayout::slots.
+// In the order of DateLayout::slots.
 constexpr std::string_view kSlotDirectives = "YmdHMS";
 constexpr size_t kMaxStepBytes = 10;
 
@@ -193,7 +193,7 @@ char* WriteStep(DatePattern::Step step, int32_t days, CivilDate date, int64_t ti
 
 DatePattern::DatePattern(std::string_view pattern) {
   Compile(pattern);
-  PlanFixedLayout();
+  PlanDateLayout();
 }
 
 void DatePattern::Compile(std::string_view pattern) {
@@ -226,7 +226,7 @@ void DatePattern::Compile(std::string_view pattern) {
   }
 }
 
-void DatePattern::PlanFixedLayout() {
+void DatePattern::PlanDateLayout() {
   std::string layout;
   for (const Step step : steps_) {
     if (step.directive == 0 && step.literal != '0') {

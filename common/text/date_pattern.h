@@ -15,7 +15,7 @@
 namespace sluice {
 
 // The texts of a pattern when all its numbers have their full width.
-struct FixedLayout {
+struct DateLayout {
   struct Slot {
     uint8_t offset = 0;
     uint8_t width = 0;  // 0 if the pattern lacks it.
@@ -46,7 +46,7 @@ class DatePattern {
   bool has_offset() const { return has_offset_; }
   // False if it has a week number, which only Write knows.
   bool can_parse() const { return can_parse_; }
-  const FixedLayout& layout() const { return layout_; }
+  const DateLayout& layout() const { return layout_; }
 
   struct Step {
     char directive = 0;  // 0 for a literal.
@@ -56,12 +56,12 @@ class DatePattern {
 
  private:
   void Compile(std::string_view pattern);
-  void PlanFixedLayout();
+  void PlanDateLayout();
   std::optional<int64_t> ParseFixed(std::string_view text) const;
   std::optional<int64_t> ParseSteps(std::string_view text) const;
 
   std::vector<Step> steps_;
-  FixedLayout layout_;
+  DateLayout layout_;
   bool has_date_ = false;
   bool has_time_ = false;
   bool has_offset_ = false;

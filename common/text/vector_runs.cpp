@@ -156,7 +156,7 @@ HWY_INLINE Words ParseNumbers(const Group& group, const ShortNumber& shape, Word
 // Eight bytes of a layout, from some place on.
 class LayoutWord {
  public:
-  LayoutWord(const FixedLayout& layout, size_t place)
+  LayoutWord(const DateLayout& layout, size_t place)
       : expected_(digits::LoadWord(layout.text.data() + place)),
         headroom_(digits::LoadWord(layout.headroom.data() + place)) {}
 
@@ -175,7 +175,7 @@ class LayoutWord {
 // A date in the first ten bytes of a layout, and perhaps "T14:30:05" after it.
 class MomentParser {
  public:
-  explicit MomentParser(const FixedLayout& layout)
+  explicit MomentParser(const DateLayout& layout)
       : size_(layout.text.size()),
         year_(layout.slots[0].offset),
         month_(layout.slots[1].offset),
@@ -253,7 +253,7 @@ void ParseShortNumbers(Cells cells, const ShortNumber& given, Column& column, Ru
   }
 }
 
-void ParseFixedMoments(Cells cells, const FixedLayout& layout, Column& column, RunResult& result) {
+void ParseFixedMoments(Cells cells, const DateLayout& layout, Column& column, RunResult& result) {
   const MomentParser parser(layout);
   if (column.type.is(TypeKind::kDate)) {
     ParseGroups(cells, column, result,
@@ -308,7 +308,7 @@ void ParseShortNumbers(Cells cells, const ShortNumber& shape, Column& column, Ru
   HWY_DYNAMIC_DISPATCH(ParseShortNumbers)(cells, shape, column, result);
 }
 
-void ParseFixedMoments(Cells cells, const FixedLayout& layout, Column& column, RunResult& result) {
+void ParseFixedMoments(Cells cells, const DateLayout& layout, Column& column, RunResult& result) {
   HWY_DYNAMIC_DISPATCH(ParseFixedMoments)(cells, layout, column, result);
 }
 

@@ -28,7 +28,7 @@ struct ShortNumber {
 void ParseShortNumbers(Cells cells, const ShortNumber& shape, Column& column, RunResult& result);
 
 // Dates, whose layout has ten bytes, or timestamps, whose layout goes on with a byte and "00:00:00".
-void ParseFixedMoments(Cells cells, const FixedLayout& layout, Column& column, RunResult& result);
+void ParseFixedMoments(Cells cells, const DateLayout& layout, Column& column, RunResult& result);
 
 inline constexpr size_t kSpareTexts = 8;
 

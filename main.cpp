@@ -4,7 +4,14 @@
 
 // The sanitizers need their own allocator.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#include <dlfcn.h>
 #include <mimalloc-new-delete.h>
+
+// RocksDB asks malloc for the size of blocks that came from `new`, which are mimalloc's and would crash it.
+extern "C" size_t malloc_usable_size(void* block) noexcept {
+  static const auto of_malloc = reinterpret_cast<size_t (*)(void*)>(dlsym(RTLD_NEXT, "malloc_usable_size"));
+  return mi_is_in_heap_region(block) ? mi_usable_size(block) : of_malloc(block);
+}
 #endif
 
 int main(int argc, char** argv) {

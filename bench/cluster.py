@@ -1,5 +1,6 @@
 """A master and workers as real processes on loopback, for tests and benchmarks. It stops only what it has started."""
 
+import contextlib
 import json
 import os
 import re
@@ -26,23 +27,19 @@ def wait_for(look: Callable[[], Found | None], what: str, seconds: float = 60, p
 
 
 class Throttle:
-    """Slows a process from outside, by stopping it for part of every period."""
+    """Slows a process from outside, by stopping it for part of every period. End it before the process is reaped."""
 
     def __init__(self, pid: int, speed: float, period_seconds: float = 0.1) -> None:
         self.ending = threading.Event()
-        self.thread = threading.Thread(target=self.cycle, args=(os.pidfd_open(pid), speed, period_seconds))
+        self.thread = threading.Thread(target=self.cycle, args=(pid, speed, period_seconds))
         self.thread.start()
 
-    def cycle(self, process: int, speed: float, period_seconds: float) -> None:
-        try:
+    def cycle(self, pid: int, speed: float, period_seconds: float) -> None:
+        with contextlib.suppress(ProcessLookupError):
             while not self.ending.wait(speed * period_seconds):
-                signal.pidfd_send_signal(process, signal.SIGSTOP)
+                os.kill(pid, signal.SIGSTOP)
                 self.ending.wait((1 - speed) * period_seconds)
-                signal.pidfd_send_signal(process, signal.SIGCONT)
-        except ProcessLookupError:
-            pass
-        finally:
-            os.close(process)
+                os.kill(pid, signal.SIGCONT)
 
     def end(self) -> None:
         self.ending.set()
@@ -71,8 +68,8 @@ class Server:
 
     def kill(self) -> None:
         self.process.kill()
-        self.process.wait()
         self.set_speed(1)
+        self.process.wait()
 
     def terminate(self) -> int:
         """Sends SIGTERM, and returns the exit status."""

@@ -198,7 +198,7 @@ def test_cancelling_publishes_nothing(sluice, cluster, how):
 def test_a_hot_join_key_is_spread(sluice, cluster):
     cluster.start_master()
     for name in "ab":
-        cluster.start_worker(name, "--memory", "64MB")
+        cluster.start_worker(name, "--memory", "40MB")
     keys = [number if number % 5 == 0 else 7 for number in range(150_000)]
     sluice.write("left.csv", "id,key,pad\n" + "".join(f"{n},{key},{'x' * 100}\n" for n, key in enumerate(keys)))
     sluice.write("right.csv", "key,name\n" + "".join(f"{key},{'n' * 100}{key}\n" for key in range(150_000)))

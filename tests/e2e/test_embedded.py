@@ -41,9 +41,11 @@ def stop_while_staging(start, job, number):
     job.write_old_target()
     run = start(job.path)
     throttle = Throttle(run.pid, 0.1, 0.05)
-    wait_for(job.leftovers, "the staging", pause=0.002)
-    run.send_signal(number)
-    throttle.end()
+    try:
+        wait_for(job.leftovers, "the staging", pause=0.002)
+        run.send_signal(number)
+    finally:
+        throttle.end()
     return run
 
 

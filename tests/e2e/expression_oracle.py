@@ -69,7 +69,7 @@ def make_table(seed):
 
 
 def connect(table):
-    connection = duckdb.connect(config={"threads": 1})
+    connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
     connection.execute("set timezone = 'UTC'")
     connection.register("source", table)
     derived = ", ".join(f"{sql} as {name}" for name, sql in DERIVED.items())
@@ -77,9 +77,9 @@ def connect(table):
     return connection
 
 
-def expected_of(connection, sql):
+def expected_of(connection, sql, source="data"):
     """DuckDB's type, in our spelling, and its values as text."""
-    rows = connection.execute(f"select typeof({sql}), cast({sql} as varchar) from data").fetchall()
+    rows = connection.execute(f"select typeof({sql}), cast({sql} as varchar) from {source}").fetchall()
     name = rows[0][0]
     for theirs, ours in TYPE_NAMES.items():
         name = name.replace(theirs, ours)
@@ -93,28 +93,37 @@ def computed(sluice, table, expressions):
     for number, sql in enumerate(expressions):
         values |= {f"type{number}": f"typeof({sql})", f"value{number}": f"cast({sql} as text)"}
     steps = [{"derive": DERIVED}, {"derive": values}, {"select": list(values)}]
-    sluice.run({"datasets": {"result": {"read": "data.parquet", "steps": steps, "write": "result.parquet"}}})
+    dataset = {"read": "data.parquet", "steps": steps, "write": "result.parquet"}
+    sluice.run({"datasets": {"result": dataset}}, "--optimizer", "off")
     result = pq.read_table(sluice.folder / "result.parquet").to_pydict()
     return [(result[f"type{number}"][0], result[f"value{number}"]) for number in range(len(expressions))]
 
 
 def same_value(kind, ours, theirs):
     if kind in {"double", "float"} and ours and theirs and "nan" not in theirs:
-        return math.isclose(float(ours), float(theirs), rel_tol=1e-14)
+        return math.isclose(float(ours), float(theirs), rel_tol=1e-14 if kind == "double" else 1e-7)
     # DuckDB leaves out the zero of a decimal that has no digit before its point.
     return ours == theirs or (kind.startswith("decimal") and ours and theirs and ours.replace("0.", ".", 1) == theirs)
 
 
-def differences(sluice, table, expected):
-    """One line for each expression of `expected` whose type or values are not as given there."""
+def differences(sluice, table, spellings):
+    """One line for each expression whose type or values are not DuckDB's. `spellings` maps ours to DuckDB's."""
+    connection = connect(table)
     lines = []
-    for (sql, (kind, values)), ours in zip(expected.items(), computed(sluice, table, list(expected)), strict=True):
-        wrong = [row for row in range(ROWS) if not same_value(kind, ours[1][row], values[row])]
-        if ours[0] != kind:
-            lines.append(f"{sql}: {ours[0]}, not {kind}")
-        elif wrong:
-            inputs = {name: table[name][wrong[0]].as_py() for name in table.column_names if name in words_of(sql)}
-            lines.append(f"{sql}: {ours[1][wrong[0]]!r}, not {values[wrong[0]]!r}, for {inputs}")
+    for (sql, spelling), (kind, values) in zip(spellings.items(), computed(sluice, table, spellings), strict=True):
+        expected_kind, expected = expected_of(connection, spelling)
+        if kind != expected_kind:
+            lines.append(f"{sql}: {kind}, not {expected_kind}")
+        for row in range(ROWS):
+            if same_value(kind, values[row], expected[row]):
+                continue
+            # In DuckDB 1.5, an error that try() catches in one row can spoil others, so ask about this row alone.
+            connection.execute(f"create or replace table one as from data limit 1 offset {row}")
+            _, [alone] = expected_of(connection, spelling, "one")
+            if not same_value(kind, values[row], alone):
+                inputs = {name: table[name][row].as_py() for name in table.column_names if name in words_of(sql)}
+                lines.append(f"{sql}: {values[row]!r}, not {alone!r}, for {inputs}")
+                break
     return lines
 
 

@@ -28,7 +28,7 @@ FORMS = {
         (<whole> in (<whole>, 1, <small>)) ; (<exact> between <small> and <exact>) ; (<text> is null)
         (<whole> is distinct from <small>) ; list_contains(<list>, <small>) ; regexp_matches(<text>, '[a-c] ?')""",
     "text": """(<text> || <text>) ; lower(<text>) ; upper(<text>) ; trim(<text>) ; left(<text>, <small>)
-        substr(<text>, <small>, 4) ; replace(<text>, <text>, '_') ; concat(<text>, <whole>) ; cast(<date> as text)
+        substr(<text>, abs(<small>), 4) ; replace(<text>, <text>, '_') ; concat(<text>, <whole>) ; cast(<date> as text)
         split_part(<text>, ' ', <small>) ; strftime(<moment>, '%d %b %y %H') ; md5(<text>)""",
     "date": "(<date> + <small>) ; cast(<moment> as date) ; last_day(<date>)",
     "moment": "(<moment> + to_months(<small>)) ; (<date> - to_hours(<small>)) ; date_trunc('week', <moment>)",

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from e2e.expression_oracle import connect, differences, expected_of, make_table, words_of
+from e2e.expression_oracle import differences, make_table, words_of
 from e2e.random_expressions import random_expression, split_examples
 
 LINES = Path(__file__).with_name("expression_examples.txt").read_text().splitlines()
@@ -16,19 +16,15 @@ SEEDS = int(os.environ.get("SLUICE_EXPRESSION_SEEDS", "3"))
 
 
 def test_examples_agree_with_duckdb(sluice):
-    table = make_table(0)
-    connection = connect(table)
-    expected = {sql.split(" => ")[0]: expected_of(connection, sql.split(" => ")[-1]) for sql in EXAMPLES}
-    assert "\n".join(differences(sluice, table, expected)) == ""
+    lines = differences(sluice, make_table(0), {sql.split(" => ")[0]: sql.split(" => ")[-1] for sql in EXAMPLES})
+    assert not lines, "\n".join(lines)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_expressions_agree_with_duckdb(sluice, seed):
     rng = random.Random(seed)
-    table = make_table(seed)
-    connection = connect(table)
-    expected = {sql: expected_of(connection, sql) for sql in [random_expression(rng) for _ in range(200)]}
-    assert "\n".join(differences(sluice, table, expected)) == ""
+    lines = differences(sluice, make_table(seed), {sql: sql for sql in [random_expression(rng) for _ in range(200)]})
+    assert not lines, "\n".join(lines)
 
 
 def test_every_function_has_an_example_and_is_documented(sluice):

@@ -68,6 +68,12 @@ int32_t AddDays(int32_t date, int64_t days) {
 
 int64_t DaysBetween(int32_t later, int32_t earlier) noexcept { return int64_t{later} - earlier; }
 
+// As in DuckDB, a timestamptz goes back by the smaller units first, which undoes going forward.
+int64_t AddToInstant(int64_t instant, Interval interval) {
+  if (interval.months >= 0 && interval.days >= 0 && interval.microseconds >= 0) return AddInterval(instant, interval);
+  return AddInterval(AddInterval(instant, {0, interval.days, interval.microseconds}), {interval.months});
+}
+
 int64_t AddToTime(int64_t time, Interval interval) {
   return TimeOfTimestamp(time + interval.microseconds % kMicrosecondsPerDay);
 }
@@ -104,7 +110,8 @@ constexpr Function kFunctions[] = {
     {"to_microseconds(bigint) -> interval", "INTERVAL n MICROSECOND", kPerRow<Units<0, 0, 1>>, 1},
     {"+(date, bigint) -> date", "", kPerRow<AddDays>, 0.5, MayFail, kInjective},
     {"+(bigint, date) = $2 + $1"},
-    {"+(instant, interval) -> $1", "", kPerRow<AddInterval>, 4, MayFail},
+    {"+(timestamp, interval) -> timestamp", "", kPerRow<AddInterval>, 4, MayFail},
+    {"+(timestamptz, interval) -> timestamptz", "", kPerRow<AddToInstant>, 4, MayFail},
     {"+(interval, instant) = $2 + $1"},
     {"+(time, interval) -> time", "", kPerRow<AddToTime>, 1},
     {"+(interval, time) = $2 + $1"},

@@ -5,6 +5,6 @@ add_custom_command(
           -o${SLUICE_PREFIX}/bin/capnpc-c++:${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/protocol.capnp
   DEPENDS protocol.capnp)
 
-sluice_library(wire USES plan LINKS capnp kj)
+sluice_library(wire USES plan LINKS :libcapnp.a :libkj.a)
 target_sources(sluice_wire PRIVATE ${generated}.h ${generated}.c++)
 target_include_directories(sluice_wire SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

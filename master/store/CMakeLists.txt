@@ -1,1 +1,2 @@
-sluice_library(store USES net io LINKS rocksdb)
+# Static, since binding the shared library's symbols would add milliseconds to every start.
+sluice_library(store USES net io LINKS :librocksdb.a snappy lz4 z zstd)

@@ -19,7 +19,7 @@ class AggregateActivity : public Activity {
     traits_.drops_rows = true;
     reads_[0] = traits_.keys;
     for (const AggregateCall& call : calls_) {
-      reads_[0] = Union(reads_[0], InputsOf(call));
+      reads_[0] = Union(reads_[0], ColumnsOf(call));
       makes_ = Union(makes_, {call.result.id});
       traits_.depends_on_order |= !call.order.empty();
       traits_.can_fail |= TraitsOf(call, call.arguments.empty() ? Type() : columns[call.arguments[0]].type).can_fail;
@@ -30,7 +30,7 @@ class AggregateActivity : public Activity {
   ColumnSet ReadsFor(size_t /*input*/, const ColumnSet& wanted) const override {
     ColumnSet reads = traits_.keys;
     for (const AggregateCall& call : calls_) {
-      if (Contains(wanted, call.result.id)) reads = Union(reads, InputsOf(call));
+      if (Contains(wanted, call.result.id)) reads = Union(reads, ColumnsOf(call));
     }
     return reads;
   }

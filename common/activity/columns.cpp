@@ -69,7 +69,7 @@ std::vector<ColumnId> IdsOf(std::span<const SortKey> keys) {
   return ids;
 }
 
-ColumnSet InputsOf(const AggregateCall& call) {
+ColumnSet ColumnsOf(const AggregateCall& call) {
   std::vector<ColumnId> ids = IdsOf(call.order);
   ids.insert(ids.end(), call.arguments.begin(), call.arguments.end());
   ids.push_back(call.filter);

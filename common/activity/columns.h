@@ -40,7 +40,7 @@ using ColumnSet = std::vector<ColumnId>;
 ColumnSet SetOf(std::vector<ColumnId> ids);
 std::vector<ColumnId> IdsOf(std::span<const ColumnRef> columns);
 std::vector<ColumnId> IdsOf(std::span<const SortKey> keys);
-ColumnSet InputsOf(const AggregateCall& call);
+ColumnSet ColumnsOf(const AggregateCall& call);
 
 bool Contains(const ColumnSet& set, ColumnId id);
 bool Includes(const ColumnSet& whole, const ColumnSet& part);

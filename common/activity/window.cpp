@@ -16,7 +16,7 @@ class WindowActivity : public Activity {
     reads_[0] = Union(traits_.keys, SetOf(IdsOf(Then(window_.order, window_.ties))));
     for (const WindowCall& entry : window_.calls) {
       const AggregateCall& call = entry.call;
-      reads_[0] = Union(reads_[0], InputsOf(call));
+      reads_[0] = Union(reads_[0], ColumnsOf(call));
       makes_ = Union(makes_, {call.result.id});
       traits_.can_fail |= !call.arguments.empty() && columns[call.arguments.back()].type.is_numeric();
     }

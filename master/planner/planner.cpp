@@ -265,7 +265,7 @@ class Planner : public Lowering {
     std::vector<Layout> partials;
     ColumnSet columns = SetOf(aggregate.keys);
     for (const AggregateCall& call : aggregate.calls) {
-      const auto types = PartialLayout(call, columns_.LayoutOf(InputsOf(call)));
+      const auto types = PartialLayout(call, columns_.LayoutOf(ColumnsOf(call)));
       if (!types) return;
       Layout& state = partials.emplace_back();
       for (const Type& type : *types) state.push_back(columns_.Add("part of " + call.result.name, type));

@@ -48,7 +48,7 @@ struct Use {
       const AggregateCall& call = aggregate.calls[place];
       const ColumnSet state =
           aggregate.phase == Phase::kComplete ? ColumnSet{} : SetOf(IdsOf(aggregate.partials[place]));
-      reads = Union(reads, aggregate.phase == Phase::kFinal ? state : InputsOf(call));
+      reads = Union(reads, aggregate.phase == Phase::kFinal ? state : ColumnsOf(call));
       makes = Union(makes, aggregate.phase == Phase::kPartial ? state : ColumnSet{call.result.id});
     }
   }
@@ -57,7 +57,7 @@ struct Use {
   void operator()(const WindowOp& window) {
     reads = KeysOf(window.partition, Then(window.order, window.ties));
     for (const WindowCall& entry : window.calls) {
-      reads = Union(reads, InputsOf(entry.call));
+      reads = Union(reads, ColumnsOf(entry.call));
       makes = Union(makes, {entry.call.result.id});
     }
   }

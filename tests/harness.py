@@ -57,6 +57,11 @@ class Sluice:
         assert done.returncode == status, done.stderr
         return done.stderr
 
+    def records(self, read, steps=(), *options):
+        """The rows, as dicts, that some steps make of a source."""
+        self.run({"datasets": {"result": {"read": read, "steps": list(steps), "write": "out/result.json"}}}, *options)
+        return json.loads(self.read("out/result.json"))
+
     def csv(self, read, steps=(), *options, datasets=None):
         """The CSV text that some steps make of a source."""
         result = {"read": read, "steps": list(steps), "write": "out/result.csv"}

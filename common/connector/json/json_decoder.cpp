@@ -108,6 +108,14 @@ class Learner {
   Arena arena_;
 };
 
+// One of the two is set.
+struct Hint {
+  std::optional<Shape> shape;           // The bound shape, with what a reader has learnt since.
+  std::optional<std::string> narrowed;  // A column of mixed kinds, of which the workflow needs the numbers.
+
+  static auto Fields(auto& self) { return std::tie(self.shape, self.narrowed); }
+};
+
 struct DecoderState {
   Layout layout;
   InferenceRules rules;
@@ -146,7 +154,7 @@ class JsonReader : public record::RecordReader {
     for (const std::string_view text : records_) learner.AddRecord(text);
     stream_.LeaveTable();
     learner.AddRecords(stream_, stream_.offset() + kLookAheadBytes);
-    return Encode(learnt);
+    return Encode(Hint{.shape = std::move(learnt)});
   }
 
   const InferenceRules& rules_;
@@ -162,6 +170,13 @@ class JsonDecoder : public record::RecordDecoder {
 
   std::string state() const override { return Encode(DecoderState{layout_, rules(), shape(), rows()}); }
   bool splittable() const override { return true; }
+
+  std::optional<TextAlternative> Alternative(size_t field) const override {
+    const Shape& column = shape().fields[field];
+    if (column.declared || !column.has(ValueKind::kNumber) || column.kinds == Bit(ValueKind::kNumber))
+      return std::nullopt;
+    return TextAlternative{TypeKind::kDouble, Encode(Hint{.narrowed = column.name})};
+  }
 
   std::unique_ptr<Reader> Open(InputFile& file, const ScanRequest& request, const ReadContext& context) const override {
     return std::make_unique<JsonReader>(*this, layout_, file, request, context);
@@ -234,20 +249,36 @@ void SortLateFields(Shape& shape) {
   shape.field_numbers.clear();
 }
 
+// Forgets a column's values, so that the next survey learns its numbers alone.
+void Narrow(Shape& column) {
+  column = {.name = column.name,
+            .kinds = Bit(ValueKind::kNumber),
+            .keeps_type = true,
+            .sampled = column.sampled,
+            .result = {.type = TypeKind::kDouble}};
+}
+
 }  // namespace
 
-// A hint is the bound shape with what a reader has learnt since, so the last one holds all that is known. After a
-// second surprise, reading everything once is quicker than starting over an unknown number of times.
 std::unique_ptr<FileDecoder> BindDecoder(bool expects_lines, const Option& read, const FileSet& files,
                                          const Schema& declared, std::span<const std::string> hints) {
   DecoderState state{.layout = ReadLayout(read, expects_lines), .rules = RulesOf(read)};
   state.rules.only_dates = true;
-  if (!hints.empty()) state.shape = Decode<Shape>(hints.back());
-  Survey(read, files, declared, hints.size() > 1, state);
-  if (hints.empty()) {
-    record::Declare(state.shape, declared, state.rules, read);
-    record::ForEachShape(state.shape, [](Shape& shape) { shape.sampled = true; });
+  Survey(read, files, declared, false, state);
+  record::Declare(state.shape, declared, state.rules, read);
+  record::ForEachShape(state.shape, [](Shape& shape) { shape.sampled = true; });
+
+  int surprises = 0;
+  bool is_narrowed = false;
+  for (const std::string& bytes : hints) {
+    Hint hint = Decode<Hint>(bytes);
+    if (hint.shape) state.shape = std::move(*hint.shape);
+    if (hint.narrowed) Narrow(state.shape.fields[state.shape.FieldNumber(*hint.narrowed)]);
+    surprises += hint.shape.has_value();
+    is_narrowed |= hint.narrowed.has_value();
   }
+  // After a second surprise, reading everything once is quicker than starting over an unknown number of times.
+  if (surprises > 1 || is_narrowed) Survey(read, files, declared, surprises > 1, state);
   record::ForEachShape(state.shape, SortLateFields);
   return OpenDecoder(Encode(state));
 }

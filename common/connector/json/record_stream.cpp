@@ -24,7 +24,7 @@ constexpr size_t kNowhere = std::string_view::npos;
 bool LooksLikeLines(std::string_view head, bool expects_lines) {
   head = Trim(head.substr(head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
   const bool opens_document = (head.starts_with('[') && Trim(head.substr(1)).find_first_of("{]") == 0) ||
-                              (head.starts_with('{') && !Trim(head.substr(0, head.find('\n'))).ends_with('}'));
+                              Trim(head.substr(0, head.find('\n'))) == "{";
   int64_t lines = 0;
   int64_t objects = 0;
   for (size_t end = head.find('\n'); !head.empty(); end = head.find('\n')) {
@@ -33,7 +33,7 @@ bool LooksLikeLines(std::string_view head, bool expects_lines) {
     objects += line.starts_with('{') && line.ends_with('}');
     head.remove_prefix(end == kNowhere ? head.size() : end + 1);
   }
-  return (lines > 1 && 2 * objects > lines) || (expects_lines && (!opens_document || 2 * objects == lines));
+  return (lines > 1 && 2 * objects > lines) || (expects_lines && !opens_document);
 }
 
 // Moves the window to the file's start.

@@ -3,7 +3,10 @@
 #include <libxml/SAX2.h>
 #include <libxml/entities.h>
 #include <libxml/parser.h>
+#include <utf8proc.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <new>
 #include <utility>
 
@@ -152,19 +155,36 @@ void SaxParser::StartElement(const SaxName& name, std::span<const xmlChar*> attr
     if (value.find('&') == std::string_view::npos) {
       OnAttribute(attribute, value);
     } else {
-      OnAttribute(attribute, Expanded(value));
+      std::string expanded;
+      AppendExpanded(value, expanded);
+      OnAttribute(attribute, expanded);
     }
   }
 }
 
-// The option that would make the parser do this also loads outside entities.
-std::string SaxParser::Expanded(std::string_view value) const {
-  xmlDoc* const document = context_->myDoc;
-  const std::unique_ptr<xmlNode, decltype(&xmlFreeNodeList)> parts(
-      xmlStringLenGetNodeList(document, reinterpret_cast<const xmlChar*>(value.data()), static_cast<int>(value.size())),
-      xmlFreeNodeList);
-  const std::unique_ptr<xmlChar, xmlFreeFunc> text(xmlNodeListGetString(document, parts.get(), 1), xmlFree);
-  return text ? Chars(text.get()) : "";
+// The option that would make the parser do this also loads outside entities. It has checked the references, and that
+// they neither loop nor grow out of bounds.
+void SaxParser::AppendExpanded(std::string_view value, std::string& out) const {
+  for (size_t start = value.find('&'); start != std::string_view::npos; start = value.find('&')) {
+    out += value.substr(0, start);
+    const std::string name(value.substr(start + 1, value.find(';', start) - start - 1));
+    value.remove_prefix(std::min(start + name.size() + 2, value.size()));
+    if (name.starts_with('#')) {
+      const bool is_hex = name.starts_with("#x");
+      const auto code = static_cast<int32_t>(std::strtol(name.c_str() + 1 + is_hex, nullptr, is_hex ? 16 : 10));
+      uint8_t bytes[4];
+      out.append(Chars(bytes), utf8proc_encode_char(code, bytes));
+      continue;
+    }
+    const xmlEntity* entity = xmlGetDocEntity(context_->myDoc, reinterpret_cast<const xmlChar*>(name.c_str()));
+    if (entity == nullptr || entity->content == nullptr) Fail(OutsideEntity(name));
+    if (entity->etype == XML_INTERNAL_PREDEFINED_ENTITY) {
+      out += Chars(entity->content);
+    } else {
+      AppendExpanded(Chars(entity->content), out);
+    }
+  }
+  out += value;
 }
 
 SaxParser::Position SaxParser::position() const {

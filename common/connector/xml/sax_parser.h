@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <exception>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -57,7 +56,7 @@ class SaxParser {
   struct Events;
 
   void StartElement(const SaxName& name, std::span<const unsigned char*> attributes);
-  std::string Expanded(std::string_view value) const;
+  void AppendExpanded(std::string_view value, std::string& out) const;
 
   InputFile& file_;
   _xmlParserCtxt* context_ = nullptr;

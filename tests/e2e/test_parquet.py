@@ -200,7 +200,7 @@ def test_long_text_has_short_bounds(sluice):
         ("x <= 0", 2),
         ("x is null", 2),
         ("name < 'c'", 2),
-        ("day >= timestamp '2024-01-04 12:00:00'", 2),
+        ("day > date '2024-01-04'", 2),
     ],
 )
 def test_row_groups_are_skipped_by_statistics(sluice, condition, skipped):

@@ -19,7 +19,8 @@ constexpr size_t kMaxFiles = 1'000'000;
 bool HasWildcard(std::string_view name) { return name.find_first_of("*?[") != std::string_view::npos; }
 
 bool IsBookkeeping(std::string_view folder) {
-  return folder.starts_with('.') || (folder.starts_with('_') && folder.find('=') == std::string_view::npos);
+  constexpr std::string_view kKnown[] = {"_temporary", "_delta_log", "_spark_metadata", "__MACOSX"};
+  return folder.starts_with('.') || std::ranges::count(kKnown, folder) > 0;
 }
 
 class Walk {
@@ -38,11 +39,11 @@ class Walk {
     for (const FolderItem& item : store_.List(folder)) {
       const std::string path = JoinPath(folder, item.name);
       if (item.is_folder && item.is_link && (ResolvePath(folder) + "/").starts_with(ResolvePath(path) + "/")) continue;
-      const bool descends = any_depth && item.is_folder && !IsBookkeeping(item.name);
-      if (descends) Match(path, names, depth + 1);
+      const bool is_wanted_folder = item.is_folder && !IsBookkeeping(item.name);
+      if (any_depth && is_wanted_folder) Match(path, names, depth + 1);
+      if (item.is_folder && !is_wanted_folder && here.front().starts_with('*')) continue;
       // Below `**`, the last name is for files: their folders are visited anyway.
-      if (item.is_folder && here.size() == 1 && (any_depth || (IsBookkeeping(item.name) && here[0][0] == '*')))
-        continue;
+      if (item.is_folder && any_depth && here.size() == 1) continue;
       if (item.name == here.front() || fnmatch(here.front().c_str(), item.name.c_str(), FNM_PERIOD) == 0) {
         Enter(path, item.is_folder, here.subspan(1), depth);
       }

@@ -19,7 +19,7 @@ struct Glob {
 };
 
 // The paths of the matching files, and of those in matching folders, in the order of their names with numbers taken
-// by value. Wildcards pass over hidden names, and `**` over the folders in which tools keep their notes (`_delta_log`).
+// by value. Wildcards pass over hidden names, and over the folders in which tools keep their notes (`_delta_log`).
 std::vector<std::string> FindFiles(const FileStore& store, const Glob& glob);
 
 }  // namespace sluice

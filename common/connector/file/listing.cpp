@@ -21,7 +21,10 @@ struct Candidate {
 };
 
 // What Spark, Hadoop and sluice leave beside the data, such as _SUCCESS.
-bool IsMarker(const Candidate& file) { return file.kind.format == nullptr && NameOf(file.path).starts_with('_'); }
+bool IsMarker(const Candidate& file) {
+  const std::string_view name = NameOf(file.path);
+  return name.starts_with('_') && name.find('.') == std::string_view::npos;
+}
 
 // A folder may hold notes beside its data. If nothing in it is named as data, all files count.
 void KeepDataFiles(std::vector<Candidate>& files, const FileFormat* chosen, Listing& listing) {

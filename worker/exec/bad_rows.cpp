@@ -5,7 +5,7 @@
 #include "common/text/format.h"
 #include "worker/operators/batches.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 int64_t PositionOf(const Batch& batch, const Layout& layout, ColumnId position, size_t row) {
@@ -43,14 +43,17 @@ void BadRows::Add(BadRow row, OnFail on_fail) {
 }
 
 void BadRows::Add(const Operation& operation, const Batch& batch, const Layout& layout, RowErrors errors,
-                    const std::string& column, OnFail on_fail) {
+                  const std::string& column, OnFail on_fail) {
   RowErrors reported;
   DropReported(errors, reported);
-  std::sort(errors.begin(), errors.end(), [](const RowError& left, const RowError& right) { return left.row < right.row; });
+  std::sort(errors.begin(), errors.end(),
+            [](const RowError& left, const RowError& right) { return left.row < right.row; });
   for (RowError& error : errors) {
     const int64_t position = PositionOf(batch, layout, operation.position, error.row);
     if (!IsStaged(on_fail) && !IsEarliest(position)) continue;
-    Add({operation.activity, position, column, std::move(error.reason), ValuesAsJson(batch, layout, operation.position, error.row)}, on_fail);
+    Add({operation.activity, position, column, std::move(error.reason),
+         ValuesAsJson(batch, layout, operation.position, error.row)},
+        on_fail);
   }
 }
 
@@ -64,4 +67,4 @@ void BadRows::Finish(AttemptResult& result) {
   if (rejected_ > 0) result.rejects_receipt = stager_->Finish();
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

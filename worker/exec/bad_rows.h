@@ -9,7 +9,7 @@
 #include "common/plan/plan.h"
 #include "common/plan/staging.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 class BadRowFailure : public Error {
  public:
@@ -26,8 +26,8 @@ class BadRows {
   explicit BadRows(std::unique_ptr<RejectStager> stager) : stager_(std::move(stager)) {}
 
   void Add(BadRow row, OnFail on_fail);
-  void Add(const Operation& operation, const Batch& batch, const Layout& layout, RowErrors errors, const std::string& column,
-             OnFail on_fail);
+  void Add(const Operation& operation, const Batch& batch, const Layout& layout, RowErrors errors,
+           const std::string& column, OnFail on_fail);
 
   // Throws a BadRowFailure for the earliest fatal row so far. Called between blocks, since a later operation may find
   // an earlier row of the same block.
@@ -44,4 +44,4 @@ class BadRows {
   std::optional<BadRow> fatal_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

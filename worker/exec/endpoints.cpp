@@ -2,13 +2,17 @@
 
 #include "worker/operators/batches.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 class Load final : public Operator {
  public:
   Load(const LoadOp& op, const ScanRequest& request, Reader& reader, const OperatorContext& context)
-      : op_(op), reader_(reader), downstream_(context.downstream), layout_(context.input), block_rows_(IndexOf(context.input, kBlockRowId)) {
+      : op_(op),
+        reader_(reader),
+        downstream_(context.downstream),
+        layout_(context.input),
+        block_rows_(IndexOf(context.input, kBlockRowId)) {
     for (const uint32_t index : op.columns) layout_.push_back(request.columns[index].column);
     kept_ = PlacesOf(layout_, context.output);
   }
@@ -19,12 +23,9 @@ class Load final : public Operator {
     for (const uint32_t index : op_.columns) {
       RowErrors errors;
       batch.columns.push_back(reader_.Load(index, {input.columns[block_rows_].data<uint32_t>(), input.rows}, errors));
-      DropReported(errors, failed);
-      if (!errors.empty()) downstream_.Report(batch, layout_, errors, layout_[batch.columns.size() - 1].name, OnFail::kReject);
+      ReportLastColumn(downstream_, batch, layout_, errors, failed);
     }
-    batch = Project(batch, kept_);
-    if (!failed.empty()) batch = batch.Take(RowsWithout(batch.rows, failed));
-    downstream_.Emit(batch);
+    downstream_.Emit(WithoutErrors(Project(batch, kept_), failed));
   }
 
  private:
@@ -39,7 +40,10 @@ class Load final : public Operator {
 class Write final : public Operator {
  public:
   Write(Writer& writer, int64_t& rows_written, const OperatorContext& context)
-      : writer_(writer), rows_written_(rows_written), context_(context), written_(PlacesOf(context.input, context.output)) {}
+      : writer_(writer),
+        rows_written_(rows_written),
+        context_(context),
+        written_(PlacesOf(context.input, context.output)) {}
 
   void Push(const Batch& input) override {
     Batch batch = Project(input, written_);
@@ -79,7 +83,8 @@ class Send final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader, const OperatorContext& context) {
+std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader,
+                                   const OperatorContext& context) {
   return std::make_unique<Load>(op, request, reader, context);
 }
 
@@ -91,4 +96,4 @@ std::unique_ptr<Operator> MakeSend(std::function<void(const Batch&)> send, const
   return std::make_unique<Send>(std::move(send), context);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

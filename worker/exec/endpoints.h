@@ -7,10 +7,11 @@
 #include "common/connector/target.h"
 #include "worker/operators/operator.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Its input has the column kBlockRowId, and is part of the reader's current block.
-std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader, const OperatorContext& context);
+std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader,
+                                   const OperatorContext& context);
 
 // Adds the rows that the writer takes to `rows_written`.
 std::unique_ptr<Operator> MakeWrite(Writer& writer, int64_t& rows_written, const OperatorContext& context);
@@ -18,4 +19,4 @@ std::unique_ptr<Operator> MakeWrite(Writer& writer, int64_t& rows_written, const
 // Passes batches of the output's columns to `send`.
 std::unique_ptr<Operator> MakeSend(std::function<void(const Batch&)> send, const OperatorContext& context);
 
-}  // namespace sluice
+}  // namespace sluice::exec

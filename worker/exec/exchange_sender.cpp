@@ -6,7 +6,7 @@
 #include "common/data/hash.h"
 #include "worker/operators/sorter.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 RangeBounds FindRangeBounds(const Exchange& exchange, ExchangeIo& exchanges, Workspace& workspace) {
   Ordering ordering;
@@ -41,7 +41,8 @@ ExchangeSender::ExchangeSender(const Exchange& exchange, std::unique_ptr<Exchang
     : exchange_(exchange),
       writer_(std::move(writer)),
       bounds_(std::move(bounds)),
-      partitioner_(exchange.buckets, workspace, [this](uint32_t bucket, Batch batch) { writer_->Add(bucket, std::move(batch)); }) {
+      partitioner_(exchange.buckets, workspace,
+                   [this](uint32_t bucket, Batch batch) { writer_->Add(bucket, std::move(batch)); }) {
   ordering_.Add(exchange.columns, exchange.keys);
 }
 
@@ -80,13 +81,16 @@ void ExchangeSender::RouteByRange(const Batch& keys) {
     const uint64_t prefix = words_[row];
     // A binary search without branches, for the first bound whose prefix is not lower.
     size_t first = 0;
-    for (size_t left = prefixes.size(); left > 1; left -= left / 2) first += prefixes[first + left / 2 - 1] < prefix ? left / 2 : 0;
+    for (size_t left = prefixes.size(); left > 1; left -= left / 2)
+      first += prefixes[first + left / 2 - 1] < prefix ? left / 2 : 0;
     first += prefixes[first] < prefix ? 1 : 0;
     if (first < prefixes.size() && prefixes[first] == prefix) {
       const auto not_after = [&](uint32_t bound) {
-        return prefixes[bound] == prefix && CompareRows(bounds_->keys.columns, bound, keys.columns, row, ordering_.directions) <= 0;
+        return prefixes[bound] == prefix &&
+               CompareRows(bounds_->keys.columns, bound, keys.columns, row, ordering_.directions) <= 0;
       };
-      first = static_cast<size_t>(std::partition_point(bounds.begin() + first, bounds.end(), not_after) - bounds.begin());
+      first =
+          static_cast<size_t>(std::partition_point(bounds.begin() + first, bounds.end(), not_after) - bounds.begin());
     }
     buckets_[row] = static_cast<uint32_t>(first);
   }
@@ -97,4 +101,4 @@ std::vector<int64_t> ExchangeSender::Finish() {
   return writer_->Finish();
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

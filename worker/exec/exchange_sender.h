@@ -9,7 +9,7 @@
 #include "worker/operators/order.h"
 #include "worker/operators/partitioner.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // The keys at which the buckets of a range exchange begin, from the second on.
 struct RangeBounds {
@@ -23,8 +23,8 @@ RangeBounds FindRangeBounds(const Exchange& exchange, ExchangeIo& exchanges, Wor
 class ExchangeSender {
  public:
   // `bounds` is for a range exchange.
-  ExchangeSender(const Exchange& exchange, std::unique_ptr<ExchangeWriter> writer, std::shared_ptr<const RangeBounds> bounds,
-                 const Workspace& workspace);
+  ExchangeSender(const Exchange& exchange, std::unique_ptr<ExchangeWriter> writer,
+                 std::shared_ptr<const RangeBounds> bounds, const Workspace& workspace);
 
   // `progress` is the share of its stage's input that lies before these rows: from 0, and below 1.
   void Send(const Batch& batch, double progress);
@@ -45,4 +45,4 @@ class ExchangeSender {
   uint32_t kept_bucket_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -13,6 +13,7 @@
 #include "worker/operators/join.h"
 
 namespace sluice {
+namespace exec {
 namespace {
 
 // What the attempts of a job share on one worker.
@@ -62,15 +63,17 @@ class Attempt {
     const auto factory = [this](size_t operation, const OperatorContext& context) {
       return std::visit([&](const auto& op) { return Make(op, operation, context); }, stage_.operations[operation].op);
     };
-    Pipeline pipeline(stage_, shape_, scan != nullptr ? scan->activity : stage_.operations.at(0).activity, factory, workspace_,
-                      bad_rows, result_.activities);
+    Pipeline pipeline(stage_, shape_, scan != nullptr ? scan->activity : stage_.operations.at(0).activity, factory,
+                      workspace_, bad_rows, result_.activities);
     if (scan != nullptr) {
       RunScan(*scan, pipeline, bad_rows);
     } else {
       RunBuckets(std::get<ExchangeInput>(stage_.input).exchange, pipeline);
     }
     for (auto& [operation, output] : writes_) {
-      pipeline.Charge(operation, [&, &write = output] { result_.receipts.push_back({write.target, write.rows, write.writer->Finish()}); });
+      pipeline.Charge(operation, [&, &write = output] {
+        result_.receipts.push_back({write.target, write.rows, write.writer->Finish()});
+      });
     }
     for (auto& [exchange, sender] : senders_) result_.outputs.push_back({exchange, sender.Finish()});
     bad_rows.Finish(result_);
@@ -98,7 +101,8 @@ class Attempt {
   void OpenOutputs() {
     for (size_t i = 0; i < stage_.operations.size(); ++i) {
       if (const auto* write = std::get_if<WriteOp>(&stage_.operations[i].op)) {
-        const WriteContext context{StagingIdOf(job_.run, write->target), spec_.attempt, spec_.stage, control_.range, job_.memory};
+        const WriteContext context{StagingIdOf(job_.run, write->target), spec_.attempt, spec_.stage, control_.range,
+                                   job_.memory};
         writes_.emplace(i, OpenWrite{write->target, TargetAt(write->target).Open(context)});
       }
     }
@@ -106,7 +110,9 @@ class Attempt {
       const Exchange& exchange = plan_.exchanges[id];
       std::shared_ptr<const RangeBounds> bounds;
       if (exchange.kind == Exchange::Kind::kRange && exchange.buckets > 1) {
-        bounds = job_.range_bounds.Get(id, workspace_, [&] { return std::make_shared<RangeBounds>(FindRangeBounds(exchange, exchanges_, workspace_)); });
+        bounds = job_.range_bounds.Get(id, workspace_, [&] {
+          return std::make_shared<RangeBounds>(FindRangeBounds(exchange, exchanges_, workspace_));
+        });
       }
       senders_.try_emplace(id, exchange, exchanges_.OpenWriter(id), std::move(bounds), workspace_);
     }
@@ -128,7 +134,11 @@ class Attempt {
 
   std::unique_ptr<Operator> Make(const ExchangeOp& op, size_t /*operation*/, const OperatorContext& context) {
     ExchangeSender& sender = senders_.at(op.exchange);
-    return MakeSend([this, &sender](const Batch& batch) { sender.Send(batch, static_cast<double>(unit_) / static_cast<double>(stage_.units)); }, context);
+    return MakeSend(
+        [this, &sender](const Batch& batch) {
+          sender.Send(batch, static_cast<double>(unit_) / static_cast<double>(stage_.units));
+        },
+        context);
   }
 
   std::unique_ptr<Operator> Make(const JoinOp& op, size_t operation, const OperatorContext& context) {
@@ -136,7 +146,8 @@ class Attempt {
     const bool broadcast = exchange.buckets == 1;
     const BuildRequest request{
         .columns = exchange.columns,
-        .read = [&](const auto& take) { exchanges_.Read(op.build, broadcast ? 0 : static_cast<uint32_t>(unit_), take); },
+        .read =
+            [&](const auto& take) { exchanges_.Read(op.build, broadcast ? 0 : static_cast<uint32_t>(unit_), take); },
         .shared = broadcast,
         .may_spill = !shape_.operations[operation].feeds_load};
     const auto build = [&] { return BuildJoin(op, request, context); };
@@ -146,7 +157,8 @@ class Attempt {
 
   void RunScan(const ScanInput& scan, Pipeline& pipeline, BadRows& bad_rows) {
     const PlannedSource& source = plan_.sources[scan.source];
-    reader_ = job_.sources.Get(scan.source, workspace_, [&] { return OpenSource(source.spec); })->Open(scan.request, read_context_);
+    reader_ = job_.sources.Get(scan.source, workspace_, [&] { return OpenSource(source.spec); })
+                  ->Open(scan.request, read_context_);
     pipeline.Start();
     std::vector<BadRecord> bad_records;
     for (bool more = true; more; bad_records.clear()) {
@@ -160,7 +172,9 @@ class Attempt {
       unit_ = std::max(unit_, control_.range.claimed() - 1);
       CountRead(scan.activity, rows.value_or(0), bad_records.size());
       for (BadRecord& record : bad_records) {
-        bad_rows.Add({scan.activity, source.position_base + record.position, std::move(record.column), std::move(record.reason)}, OnFail::kReject);
+        bad_rows.Add(
+            {scan.activity, source.position_base + record.position, std::move(record.column), std::move(record.reason)},
+            OnFail::kReject);
       }
       pipeline.Push(rows.value_or(0) > 0 ? BlockOf(scan, *rows) : Batch());
     }
@@ -182,7 +196,8 @@ class Attempt {
       Column positions = reader_->Positions(AllRows(rows));
       if (const int64_t base = plan_.sources[scan.source].position_base; base != 0) {
         const Column own = std::exchange(positions, Column::Allocate(TypeKind::kBigint, rows));
-        std::transform(own.data<int64_t>(), own.data<int64_t>() + rows, positions.data<int64_t>(), [base](int64_t position) { return base + position; });
+        std::transform(own.data<int64_t>(), own.data<int64_t>() + rows, positions.data<int64_t>(),
+                       [base](int64_t position) { return base + position; });
       }
       block.columns.push_back(std::move(positions));
     }
@@ -239,21 +254,25 @@ AttemptFailure CurrentFailure() {
 
 }  // namespace
 
+}  // namespace exec
+
 struct Executor::State {
-  Job job;
+  exec::Job job;
 };
 
-Executor::Executor(std::shared_ptr<const Plan> plan, std::string run, MemoryBudget& memory, std::string scratch_folder, int threads)
-    : state_(new State{{plan, std::move(run), memory, std::move(scratch_folder), std::max(threads, 1), ShapesOf(*plan)}}) {}
+Executor::Executor(std::shared_ptr<const Plan> plan, std::string run, MemoryBudget& memory, std::string scratch_folder,
+                   int threads)
+    : state_(new State{
+          {plan, std::move(run), memory, std::move(scratch_folder), std::max(threads, 1), exec::ShapesOf(*plan)}}) {}
 
 Executor::~Executor() = default;
 
 AttemptResult Executor::Run(const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges) {
   AttemptResult result;
   try {
-    Attempt(state_->job, spec, control, exchanges, result).Run();
+    exec::Attempt(state_->job, spec, control, exchanges, result).Run();
   } catch (const std::exception&) {
-    result.failure = CurrentFailure();
+    result.failure = exec::CurrentFailure();
   }
   result.covered = control.range.range();
   return result;

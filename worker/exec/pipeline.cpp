@@ -4,7 +4,7 @@
 #include <ctime>
 #include <utility>
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 int64_t NowNanoseconds() {
@@ -52,7 +52,8 @@ class Pipeline::Node final : public Downstream {
 
   void Start() {
     if (operator_) return;
-    operator_ = pipeline_.factory_(index_, {pipeline_.shape_.at(operation_.input).output, shape_.output, *this, pipeline_.workspace_});
+    operator_ = pipeline_.factory_(
+        index_, {pipeline_.shape_.at(operation_.input).output, shape_.output, *this, pipeline_.workspace_});
   }
 
   void Finish() {
@@ -68,7 +69,8 @@ class Pipeline::Node final : public Downstream {
 
   bool wants_rows() const override { return consumers_.empty() || AnyAccepts(consumers_); }
 
-  void Report(const Batch& batch, const Layout& layout, const RowErrors& errors, const std::string& column, OnFail on_fail) override {
+  void Report(const Batch& batch, const Layout& layout, const RowErrors& errors, const std::string& column,
+              OnFail on_fail) override {
     pipeline_.bad_rows_.Add(operation_, batch, layout, errors, column, on_fail);
   }
 
@@ -91,9 +93,15 @@ class Pipeline::Node final : public Downstream {
   std::unique_ptr<Operator> operator_;
 };
 
-Pipeline::Pipeline(const Stage& stage, const StageShape& shape, uint32_t input_activity, Factory factory, Workspace& workspace,
-                   BadRows& bad_rows, std::vector<ActivityCounts>& counts)
-    : stage_(stage), shape_(shape), factory_(std::move(factory)), workspace_(workspace), bad_rows_(bad_rows), counts_(counts), clock_(counts, input_activity) {
+Pipeline::Pipeline(const Stage& stage, const StageShape& shape, uint32_t input_activity, Factory factory,
+                   Workspace& workspace, BadRows& bad_rows, std::vector<ActivityCounts>& counts)
+    : stage_(stage),
+      shape_(shape),
+      factory_(std::move(factory)),
+      workspace_(workspace),
+      bad_rows_(bad_rows),
+      counts_(counts),
+      clock_(counts, input_activity) {
   for (size_t i = 0; i < stage.operations.size(); ++i) {
     Node* node = nodes_.emplace_back(std::make_unique<Node>(*this, i)).get();
     const int32_t input = stage.operations[i].input;
@@ -129,4 +137,4 @@ void Pipeline::Finish() {
 
 bool Pipeline::wants_rows() const { return roots_.empty() || Node::AnyAccepts(roots_); }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -10,7 +10,7 @@
 #include "worker/exec/stage_shape.h"
 #include "worker/operators/operator.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Charges the time that passes to one activity after another.
 class ActivityClock {
@@ -60,4 +60,4 @@ class Pipeline {
   std::vector<Node*> roots_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

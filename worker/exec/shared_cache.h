@@ -10,14 +10,15 @@
 
 #include "worker/operators/workspace.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Thread-safe.
 template <typename T>
 class SharedCache {
  public:
   // One thread makes the value while others that want it wait. If that throws, the next one tries.
-  std::shared_ptr<const T> Get(uint64_t key, const Workspace& workspace, const std::function<std::shared_ptr<const T>()>& make) {
+  std::shared_ptr<const T> Get(uint64_t key, const Workspace& workspace,
+                               const std::function<std::shared_ptr<const T>()>& make) {
     Entry& entry = EntryOf(key);
     std::unique_lock lock(entry.mutex, std::defer_lock);
     while (!lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(50))) workspace.Tick();
@@ -49,4 +50,4 @@ class SharedCache {
   std::map<uint64_t, Entry> entries_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -2,7 +2,7 @@
 
 #include "worker/operators/batches.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 // An operation, or a scan, that is a real part of its activity.
@@ -26,7 +26,8 @@ void ShapeLayouts(const Plan& plan, const Stage& stage, StageShape& shape) {
   for (size_t i = stage.operations.size(); i-- > 0;) {
     const Operation& operation = stage.operations[i];
     OperationShape& producer = shape.at(operation.input);
-    if (producer.feeds_load || !(shape.operations[i].feeds_load || std::holds_alternative<LoadOp>(operation.op))) continue;
+    if (producer.feeds_load || !(shape.operations[i].feeds_load || std::holds_alternative<LoadOp>(operation.op)))
+      continue;
     producer.feeds_load = true;
     producer.output.push_back({.id = kBlockRowId, .type = TypeKind::kInt});
   }
@@ -75,4 +76,4 @@ std::vector<StageShape> ShapesOf(const Plan& plan) {
   return shapes;
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -5,7 +5,7 @@
 
 #include "common/plan/plan.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 struct OperationShape {
   // As planned; and before a LoadOp, also each row's number in its block, as the column kBlockRowId.
@@ -26,4 +26,4 @@ struct StageShape {
 
 std::vector<StageShape> ShapesOf(const Plan& plan);
 
-}  // namespace sluice
+}  // namespace sluice::exec

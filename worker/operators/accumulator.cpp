@@ -5,7 +5,7 @@
 
 #include "worker/operators/grouper.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 class Wrapper : public Accumulator {
@@ -55,7 +55,8 @@ class SkipsNulls final : public Wrapper {
   size_t place_;
 };
 
-// Passes each group's different rows once, in the order of their arrival; if `counts`, with their number as a last input.
+// Passes each group's different rows once, in the order of their arrival; if `counts`, with their number as a last
+// input.
 class Distinct final : public Wrapper {
  public:
   Distinct(AccumulatorPtr inner, size_t inputs, bool counts, Workspace& workspace)
@@ -81,7 +82,8 @@ class Distinct final : public Wrapper {
       }});
     }
     spec.emit = [this](const Batch& batch) {
-      inner_->Add({batch.rows, {batch.columns.begin() + 1, batch.columns.end()}}, {batch.columns[0].data<uint32_t>(), batch.rows});
+      inner_->Add({batch.rows, {batch.columns.begin() + 1, batch.columns.end()}},
+                  {batch.columns[0].data<uint32_t>(), batch.rows});
     };
     return spec;
   }
@@ -121,16 +123,16 @@ AccumulatorPtr MakeRowChoice(const AggregateCall& call, Phase phase, std::vector
   AccumulatorPtr pick = MakePick(std::move(spec));
   if (phase == Phase::kFinal) return std::make_unique<Filtered>(std::move(pick));
   if (call.function == "first" || call.function == "last") return pick;
-  for (size_t place = 0; place < call.arguments.size(); ++place) pick = std::make_unique<SkipsNulls>(std::move(pick), place);
+  for (size_t place = 0; place < call.arguments.size(); ++place)
+    pick = std::make_unique<SkipsNulls>(std::move(pick), place);
   return pick;
 }
 
-bool IsMinOrMax(const std::string& name) { return name == "min" || name == "max" || name == "bool_and" || name == "bool_or"; }
-
-AccumulatorPtr MakeFunction(const AggregateCall& call, Phase phase, const std::vector<Type>& inputs, Workspace& workspace) {
+AccumulatorPtr MakeFunction(const AggregateCall& call, Phase phase, const std::vector<Type>& inputs,
+                            Workspace& workspace) {
   const std::string& name = call.function;
   if (AccumulatorPtr fold = MakeFold(call, phase, inputs)) return fold;
-  if (IsMinOrMax(name)) return MakeMinOrMax(inputs[0], name == "max" || name == "bool_or");
+  if (const std::optional<bool> maximum = SeeksMaximum(call)) return MakeMinOrMax(inputs[0], *maximum);
   if (name == "mode") return MakeMode(inputs[0], workspace);
   if (name == "list") return MakeSorted(call, OrderingOf(call), workspace);
   if (name == "string_agg") return std::make_unique<SkipsNulls>(MakeSorted(call, OrderingOf(call), workspace), 0);
@@ -140,23 +142,30 @@ AccumulatorPtr MakeFunction(const AggregateCall& call, Phase phase, const std::v
 
 }  // namespace
 
-std::vector<ColumnId> InputsOf(const AggregateCall& call) {
+std::optional<bool> SeeksMaximum(const AggregateCall& call) {
+  if (call.function == "max" || call.function == "bool_or") return true;
+  if (call.function == "min" || call.function == "bool_and") return false;
+  return std::nullopt;
+}
+
+std::vector<ColumnId> AccumulatorInputs(const AggregateCall& call) {
   std::vector<ColumnId> ids = call.arguments;
-  if (!IsMinOrMax(call.function) && call.function != "mode") {
+  if (!SeeksMaximum(call).has_value() && call.function != "mode") {
     for (const SortKey& key : call.order) ids.push_back(key.column);
   }
   if (call.filter != 0) ids.push_back(call.filter);
   return ids;
 }
 
-AccumulatorPtr MakeAccumulator(const AggregateCall& call, Phase phase, const std::vector<Type>& inputs, Workspace& workspace) {
+AccumulatorPtr MakeAccumulator(const AggregateCall& call, Phase phase, const std::vector<Type>& inputs,
+                               Workspace& workspace) {
   if (phase == Phase::kFinal) return MakeFunction(call, phase, inputs, workspace);
   const std::vector<Type> values(inputs.begin(), inputs.end() - (call.filter != 0 ? 1 : 0));
   AccumulatorPtr accumulator = MakeFunction(call, phase, values, workspace);
-  if (call.distinct && !IsMinOrMax(call.function)) {
+  if (call.distinct && !SeeksMaximum(call).has_value()) {
     accumulator = std::make_unique<Distinct>(std::move(accumulator), values.size(), false, workspace);
   }
   return call.filter != 0 ? std::make_unique<Filtered>(std::move(accumulator)) : std::move(accumulator);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/plan/plan.h"
 #include "worker/operators/order.h"
 #include "worker/operators/workspace.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Groups are numbered from 0. All adding comes before any emitting.
 class Accumulator {
@@ -28,9 +29,12 @@ class Accumulator {
 using AccumulatorPtr = std::unique_ptr<Accumulator>;
 
 // The columns that a call reads outside kFinal: its arguments, its order's, and then its filter.
-std::vector<ColumnId> InputsOf(const AggregateCall& call);
+std::vector<ColumnId> AccumulatorInputs(const AggregateCall& call);
 
-// `inputs` are the types of InputsOf(call) or, in kFinal, of its PartialLayout.
+// For min, max, bool_and and bool_or, whether the call wants the largest value; for others, nothing.
+std::optional<bool> SeeksMaximum(const AggregateCall& call);
+
+// `inputs` are the types of AccumulatorInputs(call) or, in kFinal, of its PartialLayout.
 AccumulatorPtr MakeAccumulator(const AggregateCall& call, Phase phase, const std::vector<Type>& inputs,
                                Workspace& workspace);
 
@@ -55,4 +59,4 @@ AccumulatorPtr MakePick(PickSpec spec);
 // list, string_agg and the quantiles, which see the first input of each group's rows in the order of `ordering`.
 AccumulatorPtr MakeSorted(const AggregateCall& call, Ordering ordering, Workspace& workspace);
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 void BundleOwners(Column& column) {
@@ -44,6 +44,12 @@ size_t PlaceIn(Places& places, size_t place) {
   return index;
 }
 
+std::vector<Type> TypesAt(const Layout& layout, const Places& places) {
+  std::vector<Type> types;
+  for (const size_t place : places) types.push_back(layout[place].type);
+  return types;
+}
+
 Batch Project(const Batch& batch, const Places& places) {
   Batch projected{.rows = batch.rows};
   projected.columns.reserve(places.size());
@@ -52,6 +58,10 @@ Batch Project(const Batch& batch, const Places& places) {
 }
 
 Batch KeepRows(Batch batch, Rows rows) { return rows.size() == batch.rows ? std::move(batch) : batch.Take(rows); }
+
+Batch WithoutErrors(Batch batch, const RowErrors& errors) {
+  return errors.empty() ? std::move(batch) : batch.Take(RowsWithout(batch.rows, errors));
+}
 
 Rows AllRows(size_t count) {
   // The shorter lists stay, since callers may still hold them.
@@ -125,4 +135,4 @@ Batch BatchBuilder::Finish() {
   return batch;
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

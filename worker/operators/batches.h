@@ -9,7 +9,7 @@
 #include "common/data/column_builder.h"
 #include "common/expr/expr.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Indexes into a batch's columns.
 using Places = std::vector<size_t>;
@@ -26,10 +26,14 @@ Places ConsecutivePlaces(size_t first, size_t count);
 // The index of `place` in `places`, to which it is added if it is not there.
 size_t PlaceIn(Places& places, size_t place);
 
+std::vector<Type> TypesAt(const Layout& layout, const Places& places);
+
 // Shares the columns' memory.
 Batch Project(const Batch& batch, const Places& places);
 // Takes ascending rows, and copies nothing if they are all of them.
 Batch KeepRows(Batch batch, Rows rows);
+
+Batch WithoutErrors(Batch batch, const RowErrors& errors);
 
 // 0, 1, 2, ... Valid for as long as the thread lives.
 Rows AllRows(size_t count);
@@ -81,4 +85,4 @@ class BatchBuilder {
   size_t rows_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

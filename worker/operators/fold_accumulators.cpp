@@ -6,7 +6,7 @@
 #include "worker/operators/accumulator.h"
 #include "worker/operators/fold_states.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 template <typename Visit>
@@ -23,14 +23,17 @@ void ForEachValue(const uint8_t* valid, size_t rows, Visit visit) {
 // Copies a member of 8 or 16 bytes between arrays of different strides.
 void CopyMember(char* to, size_t to_stride, const char* from, size_t from_stride, size_t width, size_t count) {
   for (size_t word = 0; word < width; word += sizeof(uint64_t)) {
-    for (size_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride + word, from + i * from_stride + word, sizeof(uint64_t));
+    for (size_t i = 0; i < count; ++i)
+      std::memcpy(to + i * to_stride + word, from + i * from_stride + word, sizeof(uint64_t));
   }
 }
 
-void StatesToColumns(const void* states, size_t stride, size_t count, std::span<const Type> types, std::vector<Column>& output) {
+void StatesToColumns(const void* states, size_t stride, size_t count, std::span<const Type> types,
+                     std::vector<Column>& output) {
   const char* member = static_cast<const char*>(states);
   for (const Type& type : types) {
-    CopyMember(output.emplace_back(Column::Allocate(type, count)).values.data(), type.width(), member, stride, type.width(), count);
+    CopyMember(output.emplace_back(Column::Allocate(type, count)).values.data(), type.width(), member, stride,
+               type.width(), count);
     member += type.width();
   }
 }
@@ -68,10 +71,12 @@ class Fold final : public Accumulator {
   }
 
   void Emit(size_t first, size_t count, std::vector<Column>& output, RowErrors& errors) override {
-    if (spec_.phase == Phase::kPartial) return StatesToColumns(&states_[first], sizeof(State), count, spec_.partial_types, output);
+    if (spec_.phase == Phase::kPartial)
+      return StatesToColumns(&states_[first], sizeof(State), count, spec_.partial_types, output);
     ColumnBuilder results(spec_.result);
     results.Reserve(count);
-    for (const State& state : std::span(states_).subspan(first, count)) AppendResult(state, spec_.goal, results, errors);
+    for (const State& state : std::span(states_).subspan(first, count))
+      AppendResult(state, spec_.goal, results, errors);
     output.push_back(results.Finish());
   }
 
@@ -146,7 +151,8 @@ AccumulatorPtr MakeFold(const AggregateCall& call, Phase phase, const std::vecto
   const Type argument = inputs.empty() ? Type() : inputs[0];
   spec.goal.scale = argument.scale();
   if (phase == Phase::kPartial) {
-    spec.partial_types = *PartialLayout(call, {{.id = call.arguments.empty() ? 0 : call.arguments[0], .type = argument}});
+    spec.partial_types =
+        *PartialLayout(call, {{.id = call.arguments.empty() ? 0 : call.arguments[0], .type = argument}});
   }
   const Storage storage = phase == Phase::kFinal ? StorageBehind(inputs) : argument.storage();
   return VisitFold(spec.goal, storage, [&]<typename State, typename T>(State, T) -> AccumulatorPtr {
@@ -167,4 +173,4 @@ AccumulatorPtr MakeExtreme(const Type& type, bool maximum) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -6,7 +6,7 @@
 
 #include "common/plan/partial_layout.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 using Kind = FoldGoal::Kind;
@@ -20,9 +20,14 @@ struct FoldName {
 };
 
 constexpr FoldName kFolds[] = {
-    {"count", Kind::kCount},         {"count_if", Kind::kCountIf},        {"sum", Kind::kSum},
-    {"avg", Kind::kAverage},         {"var_samp", Kind::kVariance, true}, {"var_pop", Kind::kVariance},
-    {"stddev_samp", Kind::kDeviation, true}, {"stddev_pop", Kind::kDeviation},
+    {"count", Kind::kCount},
+    {"count_if", Kind::kCountIf},
+    {"sum", Kind::kSum},
+    {"avg", Kind::kAverage},
+    {"var_samp", Kind::kVariance, true},
+    {"var_pop", Kind::kVariance},
+    {"stddev_samp", Kind::kDeviation, true},
+    {"stddev_pop", Kind::kDeviation},
 };
 
 bool AppendNull(ColumnBuilder& results) {
@@ -130,4 +135,4 @@ bool Moments::Append(const FoldGoal& goal, ColumnBuilder& results) const {
   return AppendFinite(goal.kind == Kind::kDeviation ? std::sqrt(squares / freedom) : squares / freedom, results);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -1,5 +1,5 @@
-// The running states of counts, sums and variances. Each has Add for a value, Merge for another state, and Append to
-// give its result. A state that is split into phases has the same bytes as its PartialLayout.
+// The running states of counts, sums and variances. They have Add for a value, Merge for another state, and Append to
+// give the result. A state that is split into phases has the same bytes as its PartialLayout.
 #pragma once
 
 #include <bit>
@@ -9,7 +9,7 @@
 #include "common/data/column_builder.h"
 #include "common/expr/expr.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Which result a state is to give.
 struct FoldGoal {
@@ -30,10 +30,6 @@ using PackedInt128 [[gnu::aligned(8)]] = Int128;
 struct Count {
   int64_t count = 0;
 
-  template <typename T>
-  void Add(const T& /*value*/) {
-    ++count;
-  }
   void Merge(const Count& other) { count += other.count; }
   bool Append(const FoldGoal& goal, ColumnBuilder& results) const;
 };
@@ -93,7 +89,8 @@ struct RealSum {
     const uint32_t position = exponent - (exponent != 0 ? 1 : 0);
     const UInt128 shifted = UInt128{mantissa} << position % 64;
     const uint32_t high_bin = position / 64 + 1;
-    if (high_bin > top) [[unlikely]] RaiseTop(high_bin);
+    if (high_bin > top) [[unlikely]]
+      RaiseTop(high_bin);
     const Int128 sign = static_cast<int64_t>(bits) >> 63;
     const uint32_t place = top - high_bin;
     if (place < kBins) bins[place] += (static_cast<uint64_t>(shifted >> 64) ^ sign) - sign;
@@ -142,8 +139,9 @@ decltype(auto) VisitFold(const FoldGoal& goal, Storage argument, Visit&& visit) 
 template <typename State>
 void AppendResult(const State& state, const FoldGoal& goal, ColumnBuilder& results, RowErrors& errors) {
   if (state.Append(goal, results)) return;
-  errors.push_back({static_cast<uint32_t>(results.size()), "overflow: the result does not fit " + results.type().ToString()});
+  errors.push_back(
+      {static_cast<uint32_t>(results.size()), "overflow: the result does not fit " + results.type().ToString()});
   results.AppendNull();
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -4,7 +4,7 @@
 #include "worker/operators/grouper.h"
 #include "worker/operators/operator.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 template <typename GrouperKind>
@@ -25,17 +25,12 @@ Layout ColumnsAt(const Layout& layout, const Places& places) {
   return columns;
 }
 
-std::vector<Type> TypesAt(const Layout& layout, const Places& places) {
-  std::vector<Type> types;
-  for (const size_t place : places) types.push_back(layout[place].type);
-  return types;
-}
-
 // `kept` are the output's places among the keys and the tallies' columns.
 std::unique_ptr<Operator> MakeGrouping(GroupingSpec spec, Places kept, bool partial, const OperatorContext& context) {
   Downstream& downstream = context.downstream;
   spec.emit = [&downstream, kept = std::move(kept)](const Batch& batch) { downstream.Emit(Project(batch, kept)); };
-  spec.report = [&downstream, layout = ColumnsAt(context.input, spec.keys)](const Batch& keys, const RowErrors& errors, const std::string& name) {
+  spec.report = [&downstream, layout = ColumnsAt(context.input, spec.keys)](const Batch& keys, const RowErrors& errors,
+                                                                            const std::string& name) {
     downstream.Report(keys, layout, errors, name, OnFail::kReject);
   };
   if (partial) return std::make_unique<Grouping<PartialGrouper>>(std::move(spec), context.workspace);
@@ -43,7 +38,9 @@ std::unique_ptr<Operator> MakeGrouping(GroupingSpec spec, Places kept, bool part
 }
 
 // Whether equal values are also alike, unlike 0.0 and -0.0.
-bool EqualMeansAlike(const Type& type) { return !type.is_floating() && !type.is_nested() && !type.is(TypeKind::kInterval); }
+bool EqualMeansAlike(const Type& type) {
+  return !type.is_floating() && !type.is_nested() && !type.is(TypeKind::kInterval);
+}
 
 }  // namespace
 
@@ -52,8 +49,10 @@ std::unique_ptr<Operator> MakeOperator(const AggregateOp& op, const OperatorCont
   Layout emitted = ColumnsAt(context.input, spec.keys);
   for (size_t i = 0; i < op.calls.size(); ++i) {
     const AggregateCall& call = op.calls[i];
-    const Places inputs = op.phase == Phase::kFinal ? PlacesOf(context.input, op.partials[i]) : PlacesOf(context.input, InputsOf(call));
-    const auto make = [&call, &workspace = context.workspace, phase = op.phase, types = TypesAt(context.input, inputs)] {
+    const Places inputs = op.phase == Phase::kFinal ? PlacesOf(context.input, op.partials[i])
+                                                    : PlacesOf(context.input, AccumulatorInputs(call));
+    const auto make = [&call, &workspace = context.workspace, phase = op.phase,
+                       types = TypesAt(context.input, inputs)] {
       return MakeAccumulator(call, phase, types, workspace);
     };
     spec.tallies.push_back({inputs, make, call.result.name});
@@ -88,4 +87,4 @@ std::unique_ptr<Operator> MakeOperator(const FirstRowOp& op, const OperatorConte
   return MakeGrouping(std::move(spec), std::move(kept), op.partial, context);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -4,7 +4,7 @@
 
 #include "worker/operators/sorter.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 // A partial table of this many groups still fits the cache. It grows further only if old keys keep coming back.
@@ -43,8 +43,10 @@ Rows GroupTable::Add(const Batch& batch) {
 
 Batch GroupTable::AddKnown(const Batch& batch) {
   keys_.Find(Project(batch, spec_.keys), ids_);
-  const std::vector<uint32_t> known = RowsWhere(batch.rows, [&](uint32_t row) { return ids_[row] != KeyTable::kAbsent; });
-  const std::vector<uint32_t> others = RowsWhere(batch.rows, [&](uint32_t row) { return ids_[row] == KeyTable::kAbsent; });
+  const std::vector<uint32_t> known =
+      RowsWhere(batch.rows, [&](uint32_t row) { return ids_[row] != KeyTable::kAbsent; });
+  const std::vector<uint32_t> others =
+      RowsWhere(batch.rows, [&](uint32_t row) { return ids_[row] == KeyTable::kAbsent; });
   std::erase(ids_, KeyTable::kAbsent);
   if (!known.empty()) Accumulate(KeepRows(batch, known), groups(), ids_);
   return KeepRows(batch, others);
@@ -69,7 +71,7 @@ void GroupTable::EmitGroups(const Batch& keys) {
       DropReported(errors, failed);
       if (!errors.empty()) spec_.report(part, errors, spec_.tallies[i].name);
     }
-    spec_.emit(failed.empty() ? output : output.Take(RowsWithout(part.rows, failed)));
+    spec_.emit(WithoutErrors(std::move(output), failed));
   }
 }
 
@@ -80,7 +82,11 @@ size_t GroupTable::bytes() const {
 }
 
 Grouper::Grouper(GroupingSpec spec, Workspace& workspace, uint32_t level)
-    : spec_(std::move(spec)), workspace_(workspace), level_(level), allowance_(workspace), table_(std::make_unique<GroupTable>(spec_)) {}
+    : spec_(std::move(spec)),
+      workspace_(workspace),
+      level_(level),
+      allowance_(workspace),
+      table_(std::make_unique<GroupTable>(spec_)) {}
 
 void Grouper::Push(const Batch& batch) {
   if (overflow_) {
@@ -162,4 +168,4 @@ void PartialGrouper::Finish() {
   allowance_.Hold(0);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

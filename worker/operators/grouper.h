@@ -10,7 +10,7 @@
 #include "worker/operators/key_table.h"
 #include "worker/operators/partitioner.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 struct Tally {
   Places inputs;
@@ -95,4 +95,4 @@ class PartialGrouper {
   size_t rows_to_pass_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

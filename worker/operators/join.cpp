@@ -6,7 +6,7 @@
 #include "worker/operators/prober.h"
 #include "worker/operators/sorter.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 struct BuildSide {
   BuildSide(const Workspace& workspace, size_t most_bytes) : allowance(workspace, most_bytes) {}
@@ -136,9 +136,11 @@ class SpillingJoin final : public Operator, private Downstream {
 
 }  // namespace
 
-std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest& request, const OperatorContext& context) {
+std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest& request,
+                                           const OperatorContext& context) {
   Workspace& workspace = context.workspace;
-  const auto side = std::make_shared<BuildSide>(workspace, workspace.share_bytes() * (request.shared ? workspace.threads : 1));
+  const auto side =
+      std::make_shared<BuildSide>(workspace, workspace.share_bytes() * (request.shared ? workspace.threads : 1));
   side->columns = request.columns;
   side->payload = PayloadOf(op, request.columns, context);
   JoinTable& table = side->table.emplace(op, side->columns, side->payload);
@@ -168,9 +170,10 @@ std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest&
   return side;
 }
 
-std::unique_ptr<Operator> MakeJoin(const JoinOp& op, std::shared_ptr<const BuildSide> build, const OperatorContext& context) {
+std::unique_ptr<Operator> MakeJoin(const JoinOp& op, std::shared_ptr<const BuildSide> build,
+                                   const OperatorContext& context) {
   if (build->table) return std::make_unique<MemoryJoin>(op, std::move(build), context);
   return std::make_unique<SpillingJoin>(op, std::move(build), context);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

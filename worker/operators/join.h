@@ -6,7 +6,7 @@
 
 #include "worker/operators/operator.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // A table in memory or, if that does not fit, the build rows on disk. Immutable.
 struct BuildSide;
@@ -21,8 +21,10 @@ struct BuildRequest {
 };
 
 // `context` is that of the join; the result does not refer to it.
-std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest& request, const OperatorContext& context);
+std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest& request,
+                                           const OperatorContext& context);
 
-std::unique_ptr<Operator> MakeJoin(const JoinOp& op, std::shared_ptr<const BuildSide> build, const OperatorContext& context);
+std::unique_ptr<Operator> MakeJoin(const JoinOp& op, std::shared_ptr<const BuildSide> build,
+                                   const OperatorContext& context);
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -6,7 +6,7 @@
 #include "common/base/strings.h"
 #include "common/text/format.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 constexpr size_t kLargestDictionary = 4096;
@@ -115,9 +115,11 @@ void JoinTable::ThrowRepeated(const Batch& keys, size_t row) const {
   for (size_t i = 0; i < key_names_.size(); ++i) {
     parts.push_back(Format("{} = {}", key_names_[i], Quoted(FormatValue(Value::At(keys.columns[i], row)))));
   }
-  if (parts.empty()) Throw(ErrorKind::kFailed, "{} has more than one row, where at most one is allowed", op_.build_name);
-  Throw(ErrorKind::kFailed, "a lookup needs each key once, but {} has {} more than once; dedupe it first, or use a join",
-        op_.build_name, Join(parts));
+  if (parts.empty())
+    Throw(ErrorKind::kFailed, "{} has more than one row, where at most one is allowed", op_.build_name);
+  Throw(ErrorKind::kFailed,
+        "a lookup needs each key once, but {} has {} more than once; dedupe it first, or use a join", op_.build_name,
+        Join(parts));
 }
 
 void JoinTable::Seal() {
@@ -148,4 +150,4 @@ void JoinTable::Find(const Batch& keys, std::vector<uint32_t>& ids) const {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

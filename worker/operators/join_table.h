@@ -8,7 +8,7 @@
 #include "worker/operators/batches.h"
 #include "worker/operators/key_table.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 inline bool KeepsUnmatchedBuild(JoinKind kind) { return kind == JoinKind::kRight || kind == JoinKind::kFull; }
 inline bool KeepsUnmatchedProbe(JoinKind kind) {
@@ -75,4 +75,4 @@ class JoinTable {
   std::vector<uint32_t> rows_by_key_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -8,7 +8,7 @@
 #include "common/data/hash.h"
 #include "worker/operators/batches.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 // The array may have this many places for each key, which is about the memory that a hash table would take.
@@ -55,7 +55,8 @@ inline size_t KeyTable::SlotOf(uint64_t print) const {
 }
 
 void KeyTable::ResizeSlots(size_t keys) {
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(std::max<size_t>(keys * 2, 4096))));
+  const std::vector<Slot> old =
+      std::exchange(slots_, std::vector<Slot>(std::bit_ceil(std::max<size_t>(keys * 2, 4096))));
   shift_ = 64 - std::countr_zero(slots_.size());
   for (const Slot& slot : old) {
     if (slot.id != kAbsent) slots_[SlotOf(slot.print)] = slot;
@@ -219,7 +220,8 @@ void KeyTable::Find(const Batch& keys, std::vector<uint32_t>& ids) const {
     for (size_t row = 0; row < rows; ++row) ids[row] = valid[row] != 0 ? ids[row] : null_id;
   }
   if (prints.exact) return;
-  for (const uint32_t row : Mismatches(keys, ids)) ids[row] = slots_[SlotOf(ResolveCollision(keys, row, values[row]))].id;
+  for (const uint32_t row : Mismatches(keys, ids))
+    ids[row] = slots_[SlotOf(ResolveCollision(keys, row, values[row]))].id;
 }
 
 size_t KeyTable::bytes() const {
@@ -228,4 +230,4 @@ size_t KeyTable::bytes() const {
   return total;
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -8,7 +8,7 @@
 
 #include "common/data/column_builder.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Keys have any number of columns of any types, and NULL equals NULL. One integer is found in an array while the keys
 // are dense, and otherwise by itself in a hash table. Other keys are found by their 64-bit hash, and then compared.
@@ -62,4 +62,4 @@ class KeyTable {
   uint64_t direct_base_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -5,9 +5,10 @@
 #include <string>
 
 #include "common/plan/plan.h"
+#include "worker/operators/batches.h"
 #include "worker/operators/workspace.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Where an operator's rows go.
 class Downstream {
@@ -22,6 +23,13 @@ class Downstream {
   virtual void Report(const Batch& batch, const Layout& layout, const RowErrors& errors, const std::string& column,
                       OnFail on_fail) = 0;
 };
+
+// Reports the errors in the batch's last column, but for the rows in `failed`, and adds them to those.
+inline void ReportLastColumn(Downstream& downstream, const Batch& batch, const Layout& layout, RowErrors& errors,
+                             RowErrors& failed) {
+  DropReported(errors, failed);
+  if (!errors.empty()) downstream.Report(batch, layout, errors, layout[batch.columns.size() - 1].name, OnFail::kReject);
+}
 
 // All that it refers to outlives the operator.
 struct OperatorContext {
@@ -54,4 +62,4 @@ std::unique_ptr<Operator> MakeOperator(const FirstRowOp& op, const OperatorConte
 std::unique_ptr<Operator> MakeOperator(const SortOp& op, const OperatorContext& context);
 std::unique_ptr<Operator> MakeOperator(const WindowOp& op, const OperatorContext& context);
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 constexpr size_t kTextBytesPerWord = 7;
@@ -13,7 +13,9 @@ constexpr size_t kInsertionSortRows = 24;
 constexpr int kRadixBits = 11;
 
 // Each gives word number `depth` of a value.
-uint64_t WordOf(int64_t value, size_t /*depth*/ = 0) { return static_cast<uint64_t>(value) ^ uint64_t{1} << 63; }
+uint64_t WordOf(int64_t value, size_t /*depth*/ = 0) {
+  return static_cast<uint64_t>(value) ^ uint64_t { 1 } << 63;
+}
 uint64_t WordOf(int32_t value, size_t /*depth*/) { return WordOf(int64_t{value}); }
 uint64_t WordOf(uint8_t value, size_t /*depth*/) { return value; }
 uint64_t WordOf(double value, size_t /*depth*/) { return WordOf(OrderedBits(value)); }
@@ -205,4 +207,4 @@ std::vector<uint32_t> SortedRows(const Batch& batch, const Ordering& ordering) {
   return RowSorter(batch, ordering).Sort();
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

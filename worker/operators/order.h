@@ -7,7 +7,7 @@
 #include "common/data/compare.h"
 #include "worker/operators/batches.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 struct Ordering {
   Places places;
@@ -30,4 +30,4 @@ std::vector<uint32_t> SortedRows(const Batch& batch, const Ordering& ordering);
 // The memory that this takes for each row.
 inline constexpr size_t kSortBytesPerRow = 36;
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -6,7 +6,7 @@
 
 #include "common/data/hash.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 constexpr size_t kBufferRows = 4096;
@@ -89,4 +89,4 @@ void SpilledPartitions::Add(const Batch& batch) {
   partitioner_.Add(batch, partitions);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -7,7 +7,7 @@
 #include "worker/operators/batches.h"
 #include "worker/operators/workspace.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 // Buffers each bucket, so that its batches are large, own their bytes and keep the rows' order.
 class Partitioner {
@@ -56,4 +56,4 @@ class SpilledPartitions {
   Partitioner partitioner_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -3,7 +3,7 @@
 
 #include "worker/operators/accumulator.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 // Rows that lead their group at the end of a batch are appended to a store, which is packed when most of it is stale.
@@ -109,7 +109,8 @@ class Pick final : public Accumulator {
 
   // Groups without rows get a row of NULLs, after the stored ones.
   void Seal() {
-    const bool pad = std::any_of(leaders_.begin(), leaders_.end(), [](const Leader& leader) { return leader.row == kNone; });
+    const bool pad =
+        std::any_of(leaders_.begin(), leaders_.end(), [](const Leader& leader) { return leader.row == kNone; });
     for (ColumnBuilder& column : std::span(store_).first(spec_.emitted)) {
       if (pad) column.AppendNull();
       sealed_.push_back(FinishBundled(column));
@@ -128,4 +129,4 @@ class Pick final : public Accumulator {
 
 AccumulatorPtr MakePick(PickSpec spec) { return std::make_unique<Pick>(std::move(spec)); }
 
-}  // namespace sluice
+}  // namespace sluice::exec

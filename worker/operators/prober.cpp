@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice {
+namespace sluice::exec {
 
 Prober::Prober(const JoinOp& op, const JoinTable& table, const Layout& payload, const OperatorContext& context)
     : op_(op),
@@ -37,7 +37,8 @@ std::vector<Prober::Origin> Prober::OriginsOf(const Layout& layout, const Layout
 
 Batch Prober::Assemble(const std::vector<Origin>& origins, const Batch& batch, std::optional<Rows> probe_rows,
                        Rows build_rows, const Column& mark) const {
-  const bool padded = KeepsUnmatchedProbe(op_.kind) && std::count(build_rows.begin(), build_rows.end(), table_.rows()) > 0;
+  const bool padded =
+      KeepsUnmatchedProbe(op_.kind) && std::count(build_rows.begin(), build_rows.end(), table_.rows()) > 0;
   Batch joined{.rows = probe_rows ? probe_rows->size() : batch.rows};
   joined.columns.reserve(origins.size());
   for (const Origin& origin : origins) {
@@ -63,7 +64,8 @@ void Prober::EmitSingleMatches(const Batch& batch) {
     const uint32_t none = table_.rows();
     for (uint32_t& id : ids_) id = std::min(id, none);
   } else if (std::count(ids_.begin(), ids_.end(), KeyTable::kAbsent) > 0) {
-    const std::vector<uint32_t> rows = RowsWhere(batch.rows, [&](uint32_t row) { return ids_[row] != KeyTable::kAbsent; });
+    const std::vector<uint32_t> rows =
+        RowsWhere(batch.rows, [&](uint32_t row) { return ids_[row] != KeyTable::kAbsent; });
     for (size_t i = 0; i < rows.size(); ++i) ids_[i] = ids_[rows[i]];
     return EmitPairs(batch, rows, Rows(ids_).first(rows.size()));
   }
@@ -75,7 +77,8 @@ void Prober::ProbePart(const Batch& batch, Fate* fates, bool last_table) {
   if (EmitsPairs(op_.kind) || residual_) {
     JoinPairs(batch, fates, last_table && KeepsUnmatchedProbe(op_.kind));
   } else {
-    for (size_t row = 0; row < batch.rows; ++row) fates[row] = ids_[row] != KeyTable::kAbsent ? Fate::kMatched : fates[row];
+    for (size_t row = 0; row < batch.rows; ++row)
+      fates[row] = ids_[row] != KeyTable::kAbsent ? Fate::kMatched : fates[row];
   }
   if (last_table && !EmitsPairs(op_.kind)) EmitVerdicts(batch, fates);
 }
@@ -103,7 +106,8 @@ void Prober::JoinPairs(const Batch& batch, Fate* fates, bool pad) {
 
 // Gives a flag for each candidate pair. A probe row for which the condition cannot be computed is bad.
 std::vector<uint8_t> Prober::TestResidual(const Batch& batch, Fate* fates) {
-  const std::vector<uint32_t> pairs = RowsWhere(build_rows_.size(), [&](uint32_t i) { return build_rows_[i] != table_.rows(); });
+  const std::vector<uint32_t> pairs =
+      RowsWhere(build_rows_.size(), [&](uint32_t i) { return build_rows_[i] != table_.rows(); });
   std::vector<uint8_t> holds(build_rows_.size());
   if (pairs.empty()) return holds;
   std::vector<uint32_t> probe_rows(pairs.size());
@@ -189,4 +193,4 @@ void Prober::EmitUnmatchedBuild() {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

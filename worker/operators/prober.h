@@ -8,7 +8,7 @@
 #include "worker/operators/join_table.h"
 #include "worker/operators/operator.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 class Prober {
  public:
@@ -34,8 +34,8 @@ class Prober {
 
   std::vector<Origin> OriginsOf(const Layout& layout, const Layout& payload) const;
   // Without `probe_rows`, the probe columns pass as they are.
-  Batch Assemble(const std::vector<Origin>& origins, const Batch& batch, std::optional<Rows> probe_rows, Rows build_rows,
-                 const Column& mark = {}) const;
+  Batch Assemble(const std::vector<Origin>& origins, const Batch& batch, std::optional<Rows> probe_rows,
+                 Rows build_rows, const Column& mark = {}) const;
 
   void EmitSingleMatches(const Batch& batch);
   void JoinPairs(const Batch& batch, Fate* fates, bool pad);
@@ -59,4 +59,4 @@ class Prober {
   std::vector<uint32_t> build_rows_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

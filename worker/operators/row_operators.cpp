@@ -6,13 +6,16 @@
 #include "worker/operators/operator.h"
 #include "worker/operators/sorter.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 class Select final : public Operator {
  public:
   Select(const SelectOp& op, const OperatorContext& context)
-      : op_(op), context_(context), condition_(op.condition, context.input), kept_(PlacesOf(context.input, context.output)) {}
+      : op_(op),
+        context_(context),
+        condition_(op.condition, context.input),
+        kept_(PlacesOf(context.input, context.output)) {}
 
   void Push(const Batch& batch) override {
     RowErrors errors;
@@ -45,7 +48,8 @@ class Select final : public Operator {
 
 class Compute final : public Operator {
  public:
-  Compute(const ComputeOp& op, const OperatorContext& context) : downstream_(context.downstream), layout_(context.input) {
+  Compute(const ComputeOp& op, const OperatorContext& context)
+      : downstream_(context.downstream), layout_(context.input) {
     for (const auto& [column, expr] : op.columns) {
       evaluators_.emplace_back(expr, layout_);
       layout_.push_back(column);
@@ -58,9 +62,10 @@ class Compute final : public Operator {
     for (Evaluator& evaluator : evaluators_) {
       RowErrors errors;
       Column column = evaluator.Evaluate(batch, errors);
-      if (!errors.empty()) downstream_.Report(batch, layout_, errors, layout_[batch.columns.size()].name, OnFail::kReject);
+      if (!errors.empty())
+        downstream_.Report(batch, layout_, errors, layout_[batch.columns.size()].name, OnFail::kReject);
       batch.columns.push_back(std::move(column));
-      if (!errors.empty()) batch = batch.Take(RowsWithout(batch.rows, errors));
+      batch = WithoutErrors(std::move(batch), errors);
       if (batch.rows == 0) return;
     }
     downstream_.Emit(Project(batch, kept_));
@@ -182,4 +187,4 @@ std::unique_ptr<Operator> MakeOperator(const SortOp& op, const OperatorContext& 
   return std::make_unique<Sort>(op, context);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -6,7 +6,7 @@
 #include "worker/operators/accumulator.h"
 #include "worker/operators/sorter.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 constexpr size_t kLongestTextBytes = (size_t{2} << 30) - 1;
@@ -27,7 +27,8 @@ class Sorted : public Accumulator {
 
   void Emit(size_t first, size_t count, std::vector<Column>& output, RowErrors& /*errors*/) override {
     ColumnBuilder results(call_.result.type);
-    for (const size_t rows : std::span(counts_).subspan(first, count)) rows == 0 ? results.AppendNull() : AppendGroup(rows, results);
+    for (const size_t rows : std::span(counts_).subspan(first, count))
+      rows == 0 ? results.AppendNull() : AppendGroup(rows, results);
     output.push_back(results.Finish());
   }
 
@@ -146,8 +147,9 @@ class ContinuousQuantile final : public Sorted {
     } else {
       const UInt128 gap = static_cast<UInt128>(high) - static_cast<UInt128>(low);
       const double distance = static_cast<double>(gap) * share;
-      const double whole = !type.is(TypeKind::kDecimal) ? std::round(distance)
-                           : distance < -static_cast<double>(low) ? std::ceil(distance) : std::floor(distance);
+      const double whole = !type.is(TypeKind::kDecimal)           ? std::round(distance)
+                           : distance < -static_cast<double>(low) ? std::ceil(distance)
+                                                                  : std::floor(distance);
       return static_cast<T>(static_cast<UInt128>(low) + std::min(static_cast<UInt128>(whole), gap));
     }
   }
@@ -167,4 +169,4 @@ AccumulatorPtr MakeSorted(const AggregateCall& call, Ordering ordering, Workspac
   return std::make_unique<ContinuousQuantile>(call, std::move(ordering), workspace);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

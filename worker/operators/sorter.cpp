@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 constexpr size_t kBlockBytes = 128 << 10;
@@ -144,4 +144,4 @@ std::optional<Batch> Sorter::Next() {
   return merger_ ? merger_->Next() : NextSorted(kBatchRows);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -9,19 +9,21 @@
 #include "worker/operators/order.h"
 #include "worker/operators/workspace.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 class Sorter {
  public:
   static constexpr size_t kAllRows = std::numeric_limits<size_t>::max();
 
-  // Rows after the first `wanted_rows` may be left out. The ordering has at least one column.
+  // Rows after the first `wanted_rows` may be left out; such a limit needs an ordering of at least one column.
   Sorter(Ordering ordering, Workspace& workspace, size_t wanted_rows = kAllRows);
   ~Sorter();
 
   void Add(const Batch& batch);
   // The next rows, at least one, or nothing at the end. No Add may follow.
   std::optional<Batch> Next();
+
+  bool spilled() const { return !runs_.empty(); }
 
  private:
   using Run = std::vector<Extent>;
@@ -51,4 +53,4 @@ class Sorter {
   std::unique_ptr<Merger> merger_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -9,7 +9,7 @@
 #include "common/base/error.h"
 #include "common/data/serialize.h"
 
-namespace sluice {
+namespace sluice::exec {
 namespace {
 
 // Keeps the row numbers of any one holder within 32 bits.
@@ -63,4 +63,4 @@ Batch SpillFile::Read(const Extent& extent) const {
   return DeserializeBatch(bytes, types_);
 }
 
-}  // namespace sluice
+}  // namespace sluice::exec

@@ -10,7 +10,7 @@
 #include "common/base/memory_budget.h"
 #include "common/data/column.h"
 
-namespace sluice {
+namespace sluice::exec {
 
 struct Workspace {
   MemoryBudget& memory;
@@ -56,4 +56,4 @@ class SpillFile {
   int64_t size_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::exec

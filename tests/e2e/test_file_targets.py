@@ -56,7 +56,7 @@ def test_one_large_file_from_many_attempts(sluice, many_rows, options):
     assert pq.read_table(sluice.folder / "out/a.parquet")["n"].to_pylist() == list(range(300_000))
 
 
-@pytest.mark.parametrize("write", ["out.csv", "out.csv.gz", "out.parquet", "out.parquet.zst", "out/", "out.csv/"])
+@pytest.mark.parametrize("write", ["out.csv", "out.csv.gz", "out.parquet", "out.parquet.zst", "parts/", "out.csv/"])
 def test_no_rows_still_give_the_columns(sluice, write):
     sluice.run(job(write, steps=[{"filter": "n < 0"}]))
     assert sluice.csv(write.rstrip("/")) == "n,k\n"

@@ -37,8 +37,10 @@ class UnnestActivity : public Activity {
 };
 
 void BindUnnest(StepContext& context, Relation& relation, const Option& option) {
-  const ColumnRef list = context.Column(relation, option);
-  SetColumn(relation, AddUnnest(context.draft(), relation, list));
+  context.ForEach(std::span(&option, 1), [&](const Option& name) {
+    const ColumnRef list = context.Column(relation, name);
+    SetColumn(relation, AddUnnest(context.draft(), relation, list));
+  });
 }
 
 }  // namespace

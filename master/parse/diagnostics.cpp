@@ -33,7 +33,16 @@ size_t CharacterStart(std::string_view text, size_t place) {
 
 size_t Characters(std::string_view text) { return simdutf::count_utf8(text.data(), text.size()); }
 
-// The message, then the line with a mark under the place. Locations count bytes, and people characters.
+size_t ByteOfColumn(std::string_view line, int32_t column) {
+  size_t byte = 0;
+  for (int32_t passed = 0; byte < line.size(); ++byte) {
+    passed += static_cast<int32_t>(Characters(line.substr(byte, 1)));
+    if (passed >= column) break;
+  }
+  return byte;
+}
+
+// The message, then the line with a mark under the place.
 std::string Show(const std::string& file, std::span<const std::string_view> lines, Location location,
                  const std::string& message) {
   if (location.line < 1) return Format("{}: {}", file, message);
@@ -42,7 +51,7 @@ std::string Show(const std::string& file, std::span<const std::string_view> line
     return Format("{}:{}:{}: {}", file, location.line, location.column, message);
   }
   const std::string_view line = lines[index];
-  const size_t place = CharacterStart(line, static_cast<size_t>(std::max(location.column, 1) - 1));
+  const size_t place = ByteOfColumn(line, location.column);
   const size_t begin = CharacterStart(line, place - std::min(place, kShownBytesEachSide));
   const size_t end = CharacterStart(line, place + kShownBytesEachSide);
   std::string shown = WithoutPasswords(std::string(line)).substr(begin, end - begin);

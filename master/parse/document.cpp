@@ -27,7 +27,35 @@ constexpr size_t kMaxTreeBytes = 64 << 20;
 constexpr std::string_view kMergeKey = "<<";
 constexpr std::string_view kTabAdvice = "YAML does not allow tabs for indentation; use spaces";
 
-Location LocationOf(const YAML::Mark& mark) { return {mark.line + 1, mark.column + 1}; }
+int32_t Characters(std::string_view text) {
+  return static_cast<int32_t>(simdutf::count_utf8(text.data(), text.size()));
+}
+
+// Turns yaml-cpp's marks, which count bytes from 0, into locations, which count characters from 1.
+class Locator {
+ public:
+  explicit Locator(std::span<const std::string_view> lines) : lines_(lines) {}
+
+  Location operator()(const YAML::Mark& mark) {
+    if (mark.is_null() || mark.line >= std::ssize(lines_)) return {static_cast<int32_t>(lines_.size()), 1};
+    // Marks mostly ascend, so counting on from the last one keeps a long line cheap.
+    const std::string_view line = lines_[mark.line];
+    const size_t byte = std::min(static_cast<size_t>(mark.column), line.size());
+    if (last_.line != mark.line + 1) {
+      last_ = {mark.line + 1, 1};
+      last_byte_ = 0;
+    }
+    last_.column += byte >= last_byte_ ? Characters(line.substr(last_byte_, byte - last_byte_))
+                                       : -Characters(line.substr(byte, last_byte_ - byte));
+    last_byte_ = byte;
+    return last_;
+  }
+
+ private:
+  std::span<const std::string_view> lines_;
+  Location last_;
+  size_t last_byte_ = 0;
+};
 
 size_t BytesOf(const Option& option) {
   size_t bytes = sizeof(Option) + option.text.size() + option.key.size();
@@ -44,7 +72,8 @@ size_t DepthOf(const Option& option) {
 // Builds the tree from the parser's events. yaml-cpp's own nodes would lose quotes, repeated keys and NULL's spelling.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view text, std::vector<Mistake>& mistakes) : text_(text), mistakes_(mistakes) {}
+  TreeBuilder(std::string_view text, std::span<const std::string_view> lines, std::vector<Mistake>& mistakes)
+      : text_(text), locate_(lines), mistakes_(mistakes) {}
 
   Option TakeRoot() { return root_ ? std::move(*root_) : Option{.location = {1, 1}}; }
 
@@ -53,7 +82,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     // The mark of a value that was left out is that of whatever follows it.
-    Option value{.text = std::string(NullSpelling(mark)), .location = LocationOf(mark)};
+    Option value{.text = std::string(NullSpelling(mark)), .location = locate_(mark)};
     if (value.text.empty() && !open_.empty()) {
       value.location = open_.back().key ? open_.back().key->location : open_.back().option.location;
     }
@@ -63,15 +92,15 @@ class TreeBuilder : public YAML::EventHandler {
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) throw Mistake(LocationOf(mark), "an alias cannot be used inside what it names");
-    Spend(BytesOf(found->second), DepthOf(found->second), LocationOf(mark));
+    if (found == anchors_.end()) throw Mistake(locate_(mark), "an alias cannot be used inside what it names");
+    Spend(BytesOf(found->second), DepthOf(found->second), locate_(mark));
     Place(found->second);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     CheckTag(mark, tag);
-    Option value{.text = Unshield(text), .location = LocationOf(mark)};
+    Option value{.text = Unshield(text), .location = locate_(mark)};
     const std::string_view written = TextAt(mark);
     if (written.starts_with('\'') || written.starts_with('"')) {
       value.quote = written[0];
@@ -115,9 +144,9 @@ class TreeBuilder : public YAML::EventHandler {
     return (word == "~" || EqualsIgnoreCase(word, "null")) && (wants_key || !is_key) ? word : "";
   }
 
-  static void CheckTag(const YAML::Mark& mark, const std::string& tag) {
+  void CheckTag(const YAML::Mark& mark, const std::string& tag) {
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org")) {
-      throw Mistake(LocationOf(mark), "YAML reads a word after '!' as a tag; write 'not' in SQL, or use double quotes");
+      throw Mistake(locate_(mark), "YAML reads a word after '!' as a tag; write 'not' in SQL, or use double quotes");
     }
   }
 
@@ -134,8 +163,8 @@ class TreeBuilder : public YAML::EventHandler {
 
   void Open(Option::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
     CheckTag(mark, tag);
-    Spend(0, 1, LocationOf(mark));
-    open_.push_back({{.kind = kind, .location = LocationOf(mark)}, anchor});
+    Spend(0, 1, locate_(mark));
+    open_.push_back({{.kind = kind, .location = locate_(mark)}, anchor});
   }
 
   void Close() {
@@ -186,6 +215,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   std::string_view text_;
+  Locator locate_;
   std::vector<Mistake>& mistakes_;
   std::vector<Frame> open_;
   std::map<YAML::anchor_t, Option> anchors_;
@@ -203,7 +233,7 @@ void CheckLine(std::string_view line, int32_t number) {
   const auto control = std::ranges::find_if(line, [](char byte) { return absl::ascii_iscntrl(byte) && byte != '\t'; });
   const size_t place = std::min(valid.count, static_cast<size_t>(control - line.begin()));
   if (place < line.size()) {
-    throw Mistake({number, static_cast<int32_t>(place) + 1},
+    throw Mistake({number, Characters(line.substr(0, place)) + 1},
                   "this is not plain UTF-8 text; save the file as UTF-8, with LF or CRLF line ends");
   }
   if (line.starts_with('\t') && IsIndentedByTab(line)) throw Mistake({number, 1}, std::string(kTabAdvice));
@@ -222,15 +252,14 @@ bool GoesOnAfterQuotes(std::string_view line) {
 }
 
 Mistake Explained(const YAML::Exception& error, std::span<const std::string_view> lines) {
-  const auto last = static_cast<int32_t>(lines.size()) - 1;
-  const Location location =
-      error.mark.is_null() || error.mark.line > last ? Location{last + 1, 1} : LocationOf(error.mark);
+  const Location location = Locator(lines)(error.mark);
   for (int32_t number = location.line; number >= std::max(1, location.line - 1); --number) {
     const std::string_view line = lines[number - 1];
     if (IsIndentedByTab(line)) return {{number, static_cast<int32_t>(line.find('\t')) + 1}, std::string(kTabAdvice)};
   }
-  if (GoesOnAfterQuotes(lines[location.line - 1])) {
-    return {location, "YAML ends a value that starts with a quote at the next one; put the whole expression in ( )"};
+  if (const std::string_view line = lines[location.line - 1]; GoesOnAfterQuotes(line)) {
+    return {{location.line, Characters(line.substr(0, line.find_first_of("'\""))) + 1},
+            "YAML ends a value that starts with a quote at the next one; put the whole expression in ( )"};
   }
   return {location, Format("this is not valid YAML ({}); check the indentation and the brackets, and put a value that "
                            "holds ': ' or starts with * or % in double quotes",
@@ -256,7 +285,7 @@ Option ParseYaml(std::string_view text, std::vector<Mistake>& mistakes) {
     shielded += Shield(lines[index]) + '\n';
   }
   std::istringstream stream(shielded);
-  TreeBuilder builder(shielded, mistakes);
+  TreeBuilder builder(shielded, lines, mistakes);
   try {
     YAML::Parser parser(stream);
     if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);

@@ -82,7 +82,7 @@ WRONG_STEPS = [
     ("derive: {s: [1, 2]}", "[", "double quotes"),
     ("derive: {a: 1, a: 2}", "a: 2", "duplicate key 'a'"),
     ("filter: !flag", "!flag", "write 'not'"),
-    ('filter: "Unit Price" > 2', ">", "whole expression in ( )"),
+    ('filter: "Unit Price" > 2', '"', "whole expression in ( )"),
     ("filter: id > ${mni}", "${", "unknown parameter 'mni'"),
     ("filter: id > ${env:UNSET}", "${", "'UNSET' is not set"),
 ]

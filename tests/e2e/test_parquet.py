@@ -1,5 +1,6 @@
 """Parquet files in and out, against pyarrow, DuckDB and Polars."""
 
+import contextlib
 import datetime
 import decimal
 import json
@@ -141,21 +142,46 @@ def test_reads_what_duckdb_and_polars_write(sluice):
 
 
 def test_public_files_are_copied_with_the_same_values(sluice):
-    copied = 0
-    for path in sorted(public_data("parquet-testing").glob("*.parquet")):
-        if "corrupt-checksum" in path.name:
-            assert "wrong checksum" in failure(sluice, str(path))
-            continue
-        try:
-            expected = pq.read_table(path, coerce_int96_timestamp_unit="us")
-        except (OSError, pa.ArrowException):
-            continue
-        if path.name == "int96_from_spark.parquet":  # pyarrow overflows on its last value, of the year 290000.
-            last = pa.table({"a": pa.array([9089380393200000000], pa.timestamp("us"))})
-            expected = pa.concat_tables([expected.slice(0, 5), last])
-        assert_same(pq.read_table(copy(sluice, source=path)), expected)
-        copied += 1
-    assert copied > 60
+    folder = public_data("parquet-testing")
+    expected = {}
+    for path in sorted(folder.glob("*.parquet")):
+        with contextlib.suppress(OSError, pa.ArrowException):
+            expected[path.name] = pq.read_table(path, coerce_int96_timestamp_unit="us", page_checksum_verification=True)
+    assert len(expected) > 60
+    # pyarrow overflows on this file's last value, of the year 290000.
+    last = pa.table({"a": pa.array([9089380393200000000], pa.timestamp("us"))})
+    expected["int96_from_spark.parquet"] = pa.concat_tables([expected["int96_from_spark.parquet"].slice(0, 5), last])
+    datasets = {f"file{index}": {"read": str(folder / name), "write": name} for index, name in enumerate(expected)}
+    sluice.run({"datasets": datasets})
+    for name, table in expected.items():
+        assert_same(pq.read_table(sluice.folder / name), table)
+
+
+@pytest.mark.parametrize("name", ["datapage_v1", "rle-dict-uncompressed"])
+def test_public_files_with_a_wrong_checksum_are_refused(sluice, name):
+    assert "wrong checksum" in failure(sluice, str(public_data("parquet-testing") / f"{name}-corrupt-checksum.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("steps", "values"),
+    [
+        ([{"union": "wide"}], [1, None, 300]),
+        ([{"join": {"with": "wide", "on": ["n"], "how": "full"}}], [1, None, 300]),
+        ([{"derive": {"n": "coalesce(n, 300)"}}], [1, 300]),
+        ([{"derive": {"n": "case when n = 1 then n else 300 end"}}], [1, 300]),
+        ([{"derive": {"n": "greatest(n, 300)"}}], [300, 300]),
+        ([{"derive": {"n": "-n"}}], [-1, None]),
+        ([{"cast": {"n": "int"}}], [1, None]),
+    ],
+)
+def test_a_column_with_new_values_loses_its_narrow_type(sluice, steps, values):
+    save(sluice, {"n": pa.array([1, None], pa.uint8())})
+    save(sluice, {"n": pa.array([300], pa.int32())}, "wide.parquet")
+    result = {"read": "in.parquet", "steps": steps, "write": "out.parquet"}
+    sluice.run({"datasets": {"wide": {"read": "wide.parquet"}, "result": result}})
+    column = pq.read_table(sluice.folder / "out.parquet")["n"]
+    assert column.type == pa.int32()
+    assert column.sort().equals(pa.chunked_array([values], pa.int32()).sort())
 
 
 def test_statistics_bound_the_values(sluice):

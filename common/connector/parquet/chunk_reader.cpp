@@ -89,8 +89,8 @@ LeafRows Join(const Leaf& leaf, std::span<const LeafRows> pieces, size_t value_c
 
 }  // namespace
 
-ChunkReader::ChunkReader(const Leaf& leaf, InputFile& file, size_t read_bytes)
-    : leaf_(leaf), file_(file), read_bytes_(read_bytes) {}
+ChunkReader::ChunkReader(const Leaf& leaf, InputFile& file, size_t read_bytes, ByteWriter& scratch)
+    : leaf_(leaf), file_(file), read_bytes_(read_bytes), scratch_(scratch) {}
 
 void ChunkReader::Start(const ChunkPlace& place) {
   offset_ = window_offset_ = window_end_ = place.offset;
@@ -102,18 +102,22 @@ void ChunkReader::Start(const ChunkPlace& place) {
   page_slots_ = next_slot_ = 0;
 }
 
+// With the next bytes, which are more than the window holds.
+void ChunkReader::Fill(char* into, size_t count) {
+  const auto kept = static_cast<size_t>(std::max<int64_t>(window_end_ - offset_, 0));
+  if (kept > 0) std::memmove(into, window_.data() + (offset_ - window_offset_), kept);
+  if (file_.ReadAt(offset_ + static_cast<int64_t>(kept), into + kept, count - kept) != count - kept)
+    Damaged("it ends too early");
+}
+
 // The next `count` bytes, or fewer at the end of the chunk. They hold until the next call.
 std::string_view ChunkReader::Peek(size_t count) {
   const auto left = static_cast<size_t>(end_ - offset_);
   count = std::min(count, left);
   if (offset_ + static_cast<int64_t>(count) > window_end_) {
-    const size_t size = std::min(left, std::max(count + kUsualHeaderBytes, read_bytes_));
-    const auto kept = static_cast<size_t>(std::max<int64_t>(window_end_ - offset_, 0));
-    const Buffer window = size <= window_.size() ? window_ : Buffer(size + size / 8);
-    if (kept > 0) std::memmove(window.data(), window_.data() + (offset_ - window_offset_), kept);
-    if (file_.ReadAt(offset_ + static_cast<int64_t>(kept), window.data() + kept, size - kept) != size - kept) {
-      Damaged("it ends too early");
-    }
+    const size_t size = std::min(left, std::max(count, read_bytes_));
+    const Buffer window = size <= window_.size() ? window_ : Buffer(size);
+    Fill(window.data(), size);
     window_ = window;
     window_offset_ = offset_;
     window_end_ = offset_ + static_cast<int64_t>(size);
@@ -160,7 +164,10 @@ PageHeader ChunkReader::NextDataHeader() {
 }
 
 std::string_view ChunkReader::TakeStored(const PageHeader& header) {
-  const std::string_view stored = Peek(header.stored_bytes);
+  const size_t size = header.stored_bytes;
+  const bool is_large = size > std::max(read_bytes_, window_.size());
+  if (is_large) Fill(scratch_.Reserve(size), size);
+  const std::string_view stored = is_large ? std::string_view(scratch_.data(), size) : Peek(size);
   if (header.checksum && *header.checksum != PageChecksum(stored)) {
     Damaged(Format("the page at byte {} has a wrong checksum", offset_));
   }

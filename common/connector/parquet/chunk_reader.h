@@ -12,8 +12,9 @@ namespace sluice::parquet_io {
 
 class ChunkReader {
  public:
-  // Both outlive the reader, which reads at least `read_bytes` at once where the chunk has them.
-  ChunkReader(const Leaf& leaf, InputFile& file, size_t read_bytes);
+  // Reads `read_bytes` ahead where the chunk has them. A larger page passes through `scratch`, which the readers of one
+  // thread share. All outlive the reader.
+  ChunkReader(const Leaf& leaf, InputFile& file, size_t read_bytes, ByteWriter& scratch);
 
   // Moves to the start of a chunk.
   void Start(const ChunkPlace& place);
@@ -32,6 +33,7 @@ class ChunkReader {
     size_t rows = 0;
   };
 
+  void Fill(char* into, size_t count);
   std::string_view Peek(size_t count);
   PageHeader NextHeader();
   PageHeader NextDataHeader();
@@ -43,6 +45,7 @@ class ChunkReader {
   const Leaf& leaf_;
   InputFile& file_;
   size_t read_bytes_;
+  ByteWriter& scratch_;
 
   int64_t offset_ = 0;  // Of the next byte to take.
   int64_t end_ = 0;

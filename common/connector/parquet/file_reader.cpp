@@ -10,7 +10,7 @@ namespace sluice::parquet_io {
 namespace {
 
 // Shared out among the leaves that are read, within the bounds below.
-constexpr size_t kReadAheadBytes = 4 << 20;
+constexpr size_t kReadAheadBytes = 2 << 20;
 constexpr size_t kShortestRead = 32 << 10;
 constexpr size_t kLongestRead = 1 << 20;
 // Blocks of wide rows are cut to about this size.
@@ -42,7 +42,7 @@ class RowGroupReader : public GroupReader {
     }
     const size_t read_bytes = std::clamp(kReadAheadBytes / leaf_count, kShortestRead, kLongestRead);
     for (size_t i = 0; i < columns_.size(); ++i) {
-      for (const Leaf* leaf : leaves[i]) columns_[i].chunks.emplace_back(*leaf, file, read_bytes);
+      for (const Leaf* leaf : leaves[i]) columns_[i].chunks.emplace_back(*leaf, file, read_bytes, scratch_);
     }
   }
 
@@ -102,7 +102,7 @@ class RowGroupReader : public GroupReader {
   };
 
   void CountMemory() {
-    size_t bytes = 0;
+    size_t bytes = scratch_.capacity();
     for (const ColumnState& column : columns_) {
       for (const ChunkReader& chunk : column.chunks) bytes += chunk.memory_bytes();
     }
@@ -111,6 +111,7 @@ class RowGroupReader : public GroupReader {
 
   const Footer& footer_;
   Reservation memory_;
+  ByteWriter scratch_;
   std::deque<ColumnState> columns_;
   size_t group_rows_ = 0;
   size_t most_block_rows_ = 0;

@@ -58,6 +58,13 @@ def test_the_record_is_chosen_only_when_obvious(sluice):
     assert sluice.csv({"path": "in.xml", "record": "list/b"}) == "n\n3\n4\n"
 
 
+def test_a_file_with_another_root_is_not_passed_over(sluice):
+    sluice.write("a.xml", '<r><i n="1"/><i n="2"/></r>')
+    sluice.write("b.xml", '<other><i n="3"/></other>')
+    assert "b.xml line 1: the root is 'other'" in refusal(sluice, "*.xml")
+    assert sluice.csv({"path": "*.xml", "record": "i"}) == "n\n1\n2\n3\n"
+
+
 def test_late_changes_in_xml_widen_the_schema(sluice):
     late = "<i k='x'><n>2.5</n><t>b</t><t>c</t></i>"
     sluice.write("in.xml", "<r>" + "<i><n>1</n><t>a</t></i>\n" * 60_000 + late + "</r>")

@@ -217,7 +217,7 @@ bool HasUntypedColumn(const Shape& shape, const Schema& declared) {
 }
 
 // Learns from the start of the input, or from all of it, and estimates its rows.
-void Survey(const Option& read, const FileSet& files, const Schema& declared, bool whole, DecoderState& state) {
+void Survey(const FileSet& files, const Schema& declared, bool whole, DecoderState& state) {
   record::SampleSize sample;
   int64_t budget = whole ? kEverything : kSampleBytes;
   for (size_t index = 0; index < files.count() && sample.bytes() < budget; ++index) {
@@ -232,10 +232,6 @@ void Survey(const Option& read, const FileSet& files, const Schema& declared, bo
       records += learner.AddRecords(stream, budget - sample.bytes());
     }
     const bool ended = !stream.Advance();
-    if (ended && !stream.found_records() && !stream.other_keys().empty()) {
-      read.Get("record").Fail("{} has no such key{}", file->path(),
-                              DidYouMean(state.layout.record_keys.back(), stream.other_keys()));
-    }
     sample.Add(*file, records, stream.offset(), ended);
   }
   state.rows = sample.EstimateRows(files.count());
@@ -264,7 +260,7 @@ std::unique_ptr<FileDecoder> BindDecoder(bool expects_lines, const Option& read,
                                          const Schema& declared, std::span<const std::string> hints) {
   DecoderState state{.layout = ReadLayout(read, expects_lines), .rules = RulesOf(read)};
   state.rules.only_dates = true;
-  Survey(read, files, declared, false, state);
+  Survey(files, declared, false, state);
   record::Declare(state.shape, declared, state.rules, read);
   record::ForEachShape(state.shape, [](Shape& shape) { shape.sampled = true; });
 
@@ -278,7 +274,7 @@ std::unique_ptr<FileDecoder> BindDecoder(bool expects_lines, const Option& read,
     is_narrowed |= hint.narrowed.has_value();
   }
   // After a second surprise, reading everything once is quicker than starting over an unknown number of times.
-  if (surprises > 1 || is_narrowed) Survey(read, files, declared, surprises > 1, state);
+  if (surprises > 1 || is_narrowed) Survey(files, declared, surprises > 1, state);
   record::ForEachShape(state.shape, SortLateFields);
   return OpenDecoder(Encode(state));
 }

@@ -111,6 +111,10 @@ void RecordStream::Refill() {
 bool RecordStream::Advance() {
   if (!starved_) return true;
   if (finished_) {
+    if (!found_records_ && !other_keys_.empty()) {
+      Throw(ErrorKind::kUsage, "{} has no key {} for `record`{}", file_.path(), Quoted(Join(layout_.record_keys, ".")),
+            DidYouMean(layout_.record_keys.back(), other_keys_));
+    }
     range_.Claim(range_.range().end);
     return false;
   }

@@ -43,9 +43,6 @@ class RecordStream {
   const Window& window() const { return window_; }
   int64_t offset() const { return window_.OffsetOf(next_); }
   bool found_new_key() const { return parser_.found_new_key(); }
-  // Whether `record` has led anywhere so far, and the other keys that stood in the place of its own.
-  bool found_records() const { return found_records_; }
-  const std::vector<std::string>& other_keys() const { return other_keys_; }
 
  private:
   // An object or list of a document that lies outside the records.
@@ -82,6 +79,7 @@ class RecordStream {
   bool starved_ = true;    // The window holds no more records.
   bool finished_ = false;  // Nor does the range.
   std::vector<Container> open_;
+  // Whether `record` has led anywhere so far, and the other keys that stood in the place of its own.
   bool found_records_ = false;
   std::vector<std::string> other_keys_;
 };

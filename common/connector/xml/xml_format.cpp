@@ -74,6 +74,7 @@ class XmlStream : public ElementStream, SaxParser {
 
   void OnStart(const SaxName& name) override {
     if (inside_.empty()) {
+      if (outside_.empty()) CheckRoot(name);
       outside_.push_back(name);
       if (!Selects(options_.selector, outside_)) return;
       StartRecord();
@@ -116,6 +117,13 @@ class XmlStream : public ElementStream, SaxParser {
       (*visit_)(record_);
     }
     outside_.pop_back();
+  }
+
+  // A file of another kind among the input would otherwise just give no rows.
+  void CheckRoot(const SaxName& root) const {
+    const std::string_view path = options_.selector;
+    if (!path.starts_with('/') || path.starts_with("//") || Names(path.substr(1, path.find('/', 1) - 1), root)) return;
+    Fail(Format("the root is {}, but the records are {}; set `record` to their name alone", Quoted(root.local), path));
   }
 
   void StartRecord() {

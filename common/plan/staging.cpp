@@ -31,7 +31,7 @@ struct RejectStager::State {
 };
 
 RejectStager::RejectStager(std::string folder, uint64_t attempt) : state_(std::make_unique<State>()) {
-  state_->receipt.path = Format("{}/rejects-{}", folder, attempt);
+  if (!folder.empty()) state_->receipt.path = Format("{}/rejects-{}", folder, attempt);
 }
 
 RejectStager::~RejectStager() = default;
@@ -40,7 +40,8 @@ void RejectStager::Add(BadRow row) {
   auto& [receipt, file, held_bytes] = *state_;
   held_bytes += sizeof(BadRow) + row.reason.size() + row.values.size();
   receipt.last_rows.push_back(std::move(row));
-  if (held_bytes < kChunkBytes) return;
+  // For a target without a folder, such as one in S3, all rows travel in the receipt.
+  if (held_bytes < kChunkBytes || receipt.path.empty()) return;
   if (!file) file = Descriptor::Open(receipt.path, O_WRONLY | O_CREAT | O_TRUNC);
   const int64_t offset = receipt.chunks.empty() ? 0 : receipt.chunks.back().end();
   receipt.chunks.push_back(file.WriteChecked(offset, Encode(receipt.last_rows)));

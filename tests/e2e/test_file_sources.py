@@ -62,7 +62,7 @@ def test_links_are_followed_but_not_in_a_circle(sluice):
 
 
 def test_a_folder_may_hold_notes_and_they_are_counted(sluice):
-    write_numbered(sluice, "in/a.CSV", "in/README.md")
+    write_numbered(sluice, "in/a.CSV", "in/README.md", "in/notes.txt")
     done = sluice.command("run", sluice.write("job.yaml", job("in")))
     assert sluice.read("out/result.csv") == "n\n1\n"
     assert "files of another kind skipped" in done.stderr + done.stdout

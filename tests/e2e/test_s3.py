@@ -94,8 +94,19 @@ class FaultyProxy(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def read_body(self):
+        """As it was sent, with the framing of any chunks."""
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        pieces, size = [], None
+        while size != 0:
+            line = self.rfile.readline()
+            size = int(line, 16)
+            pieces += [line, self.rfile.read(size + 2)]
+        return b"".join(pieces)
+
     def relay(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.read_body()
         with self.server.lock:
             fault = self.server.choose(self.command, self.path)
         if fault == "busy":
@@ -201,20 +212,24 @@ def test_messages_name_the_cause_and_never_a_key(sluice, bucket):
         assert "-secret-key" not in done.stderr + done.stdout
 
 
-@pytest.mark.parametrize("fault", ["busy", "reset", "lose reply"])
-def test_a_fault_on_the_first_request_of_each_kind(sluice, bucket, proxy, fault):
-    fired = set()
+def test_refusals_resets_and_lost_replies(sluice, bucket, proxy):
+    # Each fires once, on the first request of that method with that text in its path.
+    faults = {
+        ("HEAD", "in.csv"): "busy",
+        ("GET", "in.csv"): "reset",
+        ("PUT", "partNumber=2"): "busy",
+        ("PUT", "partNumber=1"): "reset",
+        ("POST", "uploadId="): "lose reply",
+        ("PUT", "out.csv"): "lose reply",
+    }
 
     def choose(method, path):
-        kind = (method, "uploads" in path, "uploadId" in path)
-        first = kind not in fired
-        fired.add(kind)
-        return fault if first else None
+        return next((faults.pop(kind) for kind in list(faults) if kind[0] == method and kind[1] in path), None)
 
     proxy.choose = choose
     bucket.write("in.csv", rows := long_rows(11_000))
     sluice.run(job(f"{bucket.url}/in.csv", f"{bucket.url}/out.csv"))
-    assert ("POST", False, True) in fired, "no upload in parts was completed"
+    assert faults == {}
     assert bucket.read("out.csv") == rows
     assert bucket.objects() == ["in.csv", "out.csv"]
 

@@ -1,6 +1,9 @@
 #include "common/connector/file/listing.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
+#include <future>
 
 #include "common/base/strings.h"
 #include "common/data/column_builder.h"
@@ -26,9 +29,10 @@ bool IsMarker(const Candidate& file) {
   return name.starts_with('_') && name.find('.') == std::string_view::npos;
 }
 
-// A folder may hold notes beside its data. If nothing in it is named as data, all files count.
+// A folder may hold notes beside its data, often as .txt. If nothing in it is named as data, all files count.
 void KeepDataFiles(std::vector<Candidate>& files, const FileFormat* chosen, Listing& listing) {
   const auto is_data = [&](const Candidate& file) {
+    if (absl::EndsWithIgnoreCase(file.path, ".txt")) return false;
     return chosen != nullptr ? file.kind.format == chosen : file.kind.format != nullptr;
   };
   const auto others = std::stable_partition(files.begin(), files.end(), is_data);
@@ -82,6 +86,26 @@ std::string ChosenEncoding(const Option& read, const FileFormat& format) {
     option->Fail("unknown encoding {}; the usual ones are windows-1252, latin1, utf-16 and shift_jis", Quoted(name));
   }
   return name;
+}
+
+// For S3 each is a request, which is mostly waiting.
+std::vector<FileEntry> FindEntries(const std::vector<Candidate>& candidates, const Listing& listing) {
+  constexpr size_t kConcurrentRequests = 16;
+  const auto store = StoreFor(listing.s3);
+  const size_t stride = listing.s3 ? std::min(kConcurrentRequests, candidates.size()) : 1;
+  std::vector<FileEntry> entries(candidates.size());
+  const auto find_from = [&](size_t first) {
+    for (size_t i = first; i < candidates.size(); i += stride) {
+      std::optional<FileEntry> entry = store->Find(candidates[i].path);
+      if (!entry) candidates[i].written->Fail("{} is a broken link, or was deleted just now", candidates[i].path);
+      entries[i] = std::move(*entry);
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (size_t first = 1; first < stride; ++first) others.push_back(std::async(std::launch::async, find_from, first));
+  find_from(0);
+  for (std::future<void>& other : others) other.get();
+  return entries;
 }
 
 void AddKeys(const Candidate& candidate, ListedFile& file, Schema& keys) {
@@ -147,12 +171,10 @@ Listing ListInputs(const Option& read, const BindContext& context, FormatTable f
   listing.format = format.name;
   listing.encoding = ChosenEncoding(read, format);
 
-  const auto store = StoreFor(listing.s3);
   const std::optional<Compression> compression = ChosenCompression(read);
-  for (const Candidate& candidate : candidates) {
-    std::optional<FileEntry> entry = store->Find(candidate.path);
-    if (!entry) candidate.written->Fail("{} is a broken link, or was deleted just now", candidate.path);
-    listing.files.push_back({std::move(*entry), compression.value_or(candidate.kind.compression)});
+  for (FileEntry& entry : FindEntries(candidates, listing)) {
+    const Candidate& candidate = candidates[listing.files.size()];
+    listing.files.push_back({std::move(entry), compression.value_or(candidate.kind.compression)});
     AddKeys(candidate, listing.files.back(), listing.keys);
   }
   for (ListedFile& file : listing.files) file.key_values.resize(listing.keys.size());

@@ -5,6 +5,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -214,7 +215,14 @@ void StartLibrary() {
   arrow::fs::S3GlobalOptions options{arrow::fs::S3LogLevel::Off};
   options.install_sigpipe_handler = true;
   Check(arrow::fs::InitializeS3(options), "start", "the S3 client");
-  std::atexit([] { std::ignore = arrow::fs::FinalizeS3(); });
+  // The library's static objects can be destroyed safely only after FinalizeS3, and that is safe only before the first
+  // of them is destroyed, which no exit handler can ensure. So the process ends before it comes to them.
+  on_exit(
+      [](int status, void* /*argument*/) {
+        std::fflush(nullptr);
+        std::_Exit(status);
+      },
+      nullptr);
 }
 
 std::shared_ptr<const FileStore> SharedStore(const S3Settings& settings) {

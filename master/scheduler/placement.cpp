@@ -43,14 +43,12 @@ class Placer {
 
   void Place() {
     Run* unserved = StartPendingWork();
-    if (roster_.idle_slots() == 0) {
-      if (unserved != nullptr) MakeRoomFor(*unserved);
-      return;
-    }
+    if (roster_.idle_slots() == 0 && unserved != nullptr) return MakeRoomFor(*unserved);
     std::stable_sort(active_.begin(), active_.end(), IsNeedier);
     for (Run* run : active_) {
       if (!run->submission.rebalance || ReadyStage(*run)) continue;
       while (TrySplit(*run)) continue;
+      if (roster_.idle_slots() == 0) SplitAhead(*run);
       if (TryDouble(*run)) StartPendingWork();
     }
   }
@@ -90,14 +88,19 @@ class Placer {
     return true;
   }
 
-  Worker* PickWorker(const Run& run, int strikes, int extra_threads = 0) const {
+  // Passes over the best `promised` threads, as far as it looks, since they will be taken by then.
+  Worker* PickWorker(const Run& run, int strikes, int extra_threads = 0, int promised = 0) const {
+    Worker* picked = nullptr;
     size_t left = kCandidates + run.offences.size();
     for (const auto& [load, slowness, id] : roster_.ranking()) {
       Worker& worker = roster_.at(id);
       if (left-- == 0 || worker.free_threads() + extra_threads <= 0) break;
-      if (IsTrusted(run, worker, strikes) && !SharesWithSuspect(run, worker, strikes)) return &worker;
+      if (!IsTrusted(run, worker, strikes) || SharesWithSuspect(run, worker, strikes)) continue;
+      picked = &worker;
+      promised -= worker.free_threads() + extra_threads;
+      if (promised < 0) break;
     }
-    return nullptr;
+    return picked;
   }
 
   // After one failure a worker gets no retries of the job, and after two nothing of it, while there are others.
@@ -129,8 +132,11 @@ class Placer {
     const auto size = static_cast<double>(ledger.Next()->range.size());
     const double rate = run.Rate(stage, worker);
     const double least = kLeastGainSeconds * rate;
-    double units =
-        WritesOneFile(plan, plan.stages[stage]) ? FilePartUnits(run, stage, worker) : ShareUnits(run, stage, worker);
+    // Each small part would begin by waiting for other workers, where one long range can fetch ahead.
+    const bool fetches = std::holds_alternative<ExchangeInput>(plan.stages[stage].input) &&
+                         !worker.profile.address.empty() && run.workers.size() > 1;
+    double units = WritesOneFile(plan, plan.stages[stage]) && !fetches ? FilePartUnits(run, stage, worker)
+                                                                       : ShareUnits(run, stage, worker);
     units = std::max(least, std::min(units, kMostAttemptSeconds * rate));
     return WholeUnits(size - units < least / 2 ? size : units);
   }
@@ -181,26 +187,43 @@ class Placer {
     const int free_slots = roster_.idle_slots() - cluster_.promised_slots();
     if (free_slots <= 0 || run.splittable.empty()) return false;
     Attempt& last = cluster_.attempts.at(run.splittable.rbegin()->second);
-    const Worker* helper = PickWorker(run, last.portion.strikes);
-    if (helper == nullptr) return false;
-
+    const Worker* helper = PickWorker(run, last.portion.strikes, 0, cluster_.promised_slots());
     const int helpers = std::max(1, free_slots / static_cast<int>(run.splittable.size()));
-    const double helper_rate = HelperRate(run, last.stage, *helper);
-    const double own_rate = run.Rate(last.stage, roster_.at(last.worker));
-    const double share = helpers * helper_rate / (helpers * helper_rate + own_rate);
-    const auto unclaimed = static_cast<double>(last.unclaimed());
-    const double given = std::min(unclaimed, std::round((unclaimed + 0.5) * share));
-    const double seconds_per_unit = (last.finish_at - last.reported_at) / (unclaimed + 0.5);
+    return helper != nullptr && AskIfWorthwhile(last, *helper, helpers, 0);
+  }
+
+  // A worker that is slow to answer is asked just before a thread falls idle, so that the thread need not wait.
+  void SplitAhead(Run& run) {
+    if (cluster_.promised_slots() > 0 || run.splittable.empty()) return;
+    Attempt& last = cluster_.attempts.at(run.splittable.rbegin()->second);
+    const Attempt& first = cluster_.attempts.at(run.by_finish.begin()->second);
+    const double wait_seconds = first.finish_at - cluster_.now;
+    if (first.worker == last.worker || wait_seconds < 0 || wait_seconds >= roster_.at(last.worker).lag_seconds) return;
+    AskIfWorthwhile(last, roster_.at(first.worker), 1, wait_seconds);
+  }
+
+  // Asks for the share with which the attempt and its helpers, who start after `wait_seconds`, finish together.
+  bool AskIfWorthwhile(Attempt& attempt, const Worker& helper, int helpers, double wait_seconds) {
+    const Run& run = *attempt.run;
+    const double window_seconds = attempt.finish_at - cluster_.now - wait_seconds;
+    if (window_seconds <= 0) return false;
+    const double advantage =
+        HelperRate(run, attempt.stage, helper) / run.Rate(attempt.stage, roster_.at(attempt.worker));
+    const double share = helpers * advantage / (helpers * advantage + 1);
+    const auto unclaimed = static_cast<double>(attempt.unclaimed());
+    const double left_seconds = attempt.finish_at - attempt.reported_at;
+    const double seconds_per_unit = left_seconds / (unclaimed + 0.5);
+    // Rounded so that the slower side gets less, since a unit too many costs it more.
+    const double exact = (left_seconds - wait_seconds) / seconds_per_unit * share;
+    const double given = std::min(unclaimed, std::floor(exact + share + 0.01));
 
     // The helpers' idle window must hold their part, and the attempt must end sooner for it.
-    const double window_seconds = last.finish_at - cluster_.now;
-    const double helper_seconds = std::ceil(given / helpers) * seconds_per_unit * own_rate / helper_rate;
+    const double helper_seconds = wait_seconds + std::ceil(given / helpers) * seconds_per_unit / advantage;
     const double gain_seconds = std::min(given * seconds_per_unit, window_seconds * share + seconds_per_unit);
     const double least_gain = std::max(kLeastGainSeconds, kLeastGainShare * (cluster_.now - run.submitted_at));
-    const bool fits = helper_seconds < last.finish_at - last.reported_at && window_seconds > 0;
-    if (!fits || gain_seconds < least_gain) return false;
-    cluster_.AskForShare(last, std::min(1.0, (given + 0.5) / unclaimed), WholeUnits(least_gain / seconds_per_unit / 2),
-                         helpers);
+    if (helper_seconds >= left_seconds || gain_seconds < least_gain) return false;
+    const int64_t least_units = WholeUnits(least_gain / seconds_per_unit / 2);
+    cluster_.AskForShare(attempt, std::min(1.0, (given + 0.5) / unclaimed), least_units, helpers);
     return true;
   }
 
@@ -213,7 +236,7 @@ class Placer {
       if (helper == nullptr || helper->profile.address == roster_.at(attempt.worker).profile.address) continue;
       const double redo_seconds =
           static_cast<double>(attempt.portion.range.size()) / HelperRate(run, attempt.stage, *helper);
-      const double patience = 2 * redo_seconds + 1.5 * cluster_.tuning.busy_report_seconds(roster_.all().size());
+      const double patience = redo_seconds + 1.2 * cluster_.tuning.busy_report_seconds(roster_.all().size());
       const bool is_timed = run.paces[attempt.stage].speeds.HasMeasured(*helper);
       if (!is_timed || attempt.portion.strikes > 0 || cluster_.now - attempt.reported_at < patience) continue;
       cluster_.Double(attempt);

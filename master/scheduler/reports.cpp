@@ -10,6 +10,7 @@ using Origin = AttemptSpan::Origin;
 using Outcome = AttemptSpan::Outcome;
 
 constexpr double kStallNoticeShare = 0.1;  // Of the limit.
+constexpr double kLagMemory = 0.95;        // From one report to the next.
 constexpr int kMostDoublings = 4;
 
 double BackedOff(double seconds, const Attempt& attempt) {
@@ -147,6 +148,9 @@ void FollowProgress(Cluster& cluster, Attempt& attempt, const AttemptReport& rep
   const double speed =
       run.paces[attempt.stage].speeds.Add(worker, static_cast<double>(claimed - attempt.claimed), seconds);
   cluster.roster.Update(worker, [&] { worker.speed = speed; });
+  const double overdue_seconds =
+      cluster.now - attempt.reported_at - cluster.tuning.busy_report_seconds(cluster.roster.all().size());
+  worker.lag_seconds = std::max(overdue_seconds, kLagMemory * worker.lag_seconds);
   worker.busy_seconds += seconds;
   run.busy_seconds += seconds;
 

@@ -30,6 +30,7 @@ struct Worker {
 
   double transfer_bytes_per_second = 0;
   double busy_seconds = 0;
+  double lag_seconds = 0;                // By how much its reports have lately been overdue.
   std::set<std::string> runs;            // Those that it should hold.
   std::vector<std::string> held_runs;    // Those that it has said it holds.
   std::map<std::string, Stamp> closing;  // Runs that it may still be working on, with the last orders to list them.

@@ -23,7 +23,9 @@ class OpenRun {
   OpenRun(std::string name, std::shared_ptr<const std::string> encoded_plan, WorkerResources& resources)
       : name_(std::move(name)), encoded_plan_(std::move(encoded_plan)), resources_(resources) {}
 
-  AttemptResult RunAttempt(const Agent::Start& start, const std::string& own_address, AskPeer ask) {
+  void RunAttempt(const Agent::Start& start, const std::string& own_address, AskPeer ask,
+                  const std::function<void(AttemptResult)>& report) {
+    std::unique_ptr<ExchangeIo> exchanges;
     try {
       Open();
       const Assignment& assignment = *start.assignment;
@@ -31,12 +33,13 @@ class OpenRun {
       for (const InputPart& part : assignment.inputs) {
         producers[part.exchange].push_back({part.attempt, part.address == own_address ? "" : part.address});
       }
-      const std::unique_ptr<ExchangeIo> exchanges =
-          OpenExchangeIo(resources_.shuffle, *plan_, name_, start.attempt, std::move(producers), std::move(ask));
-      return executor_->Run({start.attempt, assignment.stage, assignment.known_seam}, *start.control, *exchanges);
+      exchanges = OpenExchangeIo(resources_.shuffle, *plan_, name_, start.attempt, start.control->range,
+                                 std::move(producers), std::move(ask));
+      report(executor_->Run({start.attempt, assignment.stage, assignment.known_seam}, *start.control, *exchanges));
     } catch (const std::exception& problem) {
-      return {.failure = AttemptFailure{AttemptFailure::Kind::kTransient, problem.what()}};
+      report({.failure = AttemptFailure{AttemptFailure::Kind::kTransient, problem.what()}});
     }
+    start.control->cancelled = true;  // Ends what is still being fetched ahead.
   }
 
  private:
@@ -152,8 +155,10 @@ class WorkerService::Loop {
       return sockets_->client.Ask(address, request, seconds, control->cancelled);
     };
     pool_.Run([this, start, ask = std::move(ask), run = runs_.at(start.assignment->run)] {
-      Agent::Ended ended{start.attempt, run->RunAttempt(start, address_, ask)};
-      mailbox_.Post([this, ended = std::move(ended)]() mutable { Step(std::move(ended)); });
+      run->RunAttempt(start, address_, ask, [&](AttemptResult result) {
+        mailbox_.Post(
+            [this, ended = Agent::Ended{start.attempt, std::move(result)}]() mutable { Step(std::move(ended)); });
+      });
     });
   }
 

@@ -1,4 +1,7 @@
 // Reads a bucket from the stores that hold its pieces, this process's or other workers'.
+#include <future>
+#include <set>
+
 #include "common/base/codec.h"
 #include "common/data/serialize.h"
 #include "worker/shuffle/store_state.h"
@@ -10,24 +13,32 @@ using shuffle::Cursor;
 using Take = std::function<bool(const Batch&)>;
 
 // What an attempt may hold of the replies of all its peers together.
-constexpr uint64_t kHeldBytes = 24 << 20;
+constexpr uint64_t kHeldBytes = 32 << 20;
+// Replies double from this size, so that work begins soon, and little is wasted if the attempt is split.
+constexpr uint64_t kFirstReplyBytes = 2 << 20;
+// Each takes a thread.
+constexpr size_t kMostPeersAhead = 64;
 
 // What one other worker holds of one exchange, with the pieces that were last pulled from it.
 struct Peer {
   shuffle::PullRequest request;
+  Cursor from;
   shuffle::PullReply reply;
+  Cursor ahead_from;
+  std::future<shuffle::PullReply> ahead;  // So that a slow peer works while this attempt does.
 
-  bool Covers(const Cursor& place) const { return request.from <= place && place < reply.end; }
+  bool Covers(const Cursor& place) const { return from <= place && place < reply.end; }
 };
 
 class StoreExchangeIo final : public ExchangeIo {
  public:
-  StoreExchangeIo(ShuffleStore& store, const Plan& plan, std::string run, uint64_t attempt,
+  StoreExchangeIo(ShuffleStore& store, const Plan& plan, std::string run, uint64_t attempt, const RangeTracker& range,
                   std::map<ExchangeId, std::vector<Producer>> producers, AskPeer ask)
       : store_(store),
         plan_(plan),
         run_(std::move(run)),
         attempt_(attempt),
+        range_(range),
         producers_(std::move(producers)),
         ask_(std::move(ask)) {
     for (const auto& [exchange, list] : producers_) {
@@ -48,6 +59,11 @@ class StoreExchangeIo final : public ExchangeIo {
   void Read(ExchangeId exchange, uint32_t bucket, const Take& take) override {
     std::vector<Type> types;
     for (const ColumnRef& column : plan_.exchanges[exchange].columns) types.push_back(column.type);
+    if (begun_.insert(exchange).second) {
+      for (auto& [key, peer] : peers_) {
+        if (key.first == exchange) PullAhead(peer, key.second, {bucket, 0, 0});
+      }
+    }
     std::map<std::string_view, uint32_t> read_from;  // Producers done, by address.
     for (const Producer& producer : producers_[exchange]) {
       const bool wants_more =
@@ -82,34 +98,66 @@ class StoreExchangeIo final : public ExchangeIo {
     }
   }
 
-  void Pull(Peer& peer, const Producer& producer, const Cursor& from) {
-    peer.request.from = from;
+  void Pull(Peer& peer, const Producer& producer, const Cursor& place) {
     peer.reply = {};
-    peer.request.bytes = std::min(kHeldBytes / peers_.size(), shuffle::kMaxReplyBytes);
-    shuffle::PullReply reply;
     try {
-      reply = Decode<shuffle::PullReply>(ask_(producer.address, Encode(peer.request)));
+      if (peer.ahead.valid() && peer.ahead_from <= place) {
+        peer.from = peer.ahead_from;
+        peer.reply = peer.ahead.get();
+      }
+      if (peer.reply.problem.empty() && !peer.Covers(place)) {
+        peer.from = place;
+        peer.reply = Ask(producer.address, RequestFrom(peer, place));
+      }
     } catch (const Error& error) {
       throw InputLost(error.what(), producer.attempt);
     }
+    const shuffle::PullReply& reply = peer.reply;
     if (!reply.problem.empty()) throw InputLost(reply.problem, reply.lost_attempt.value_or(producer.attempt));
-    peer.reply = std::move(reply);
+    PullAhead(peer, producer.address, reply.end);
+  }
+
+  void PullAhead(Peer& peer, const std::string& address, const Cursor& from) {
+    if (peer.ahead.valid() || from.bucket >= EndBucket(peer) || peers_.size() > kMostPeersAhead) return;
+    peer.ahead_from = from;
+    peer.ahead = std::async(std::launch::async, &StoreExchangeIo::Ask, this, address, RequestFrom(peer, from));
+  }
+
+  // An exchange with one bucket is read whole, whatever the attempt's range.
+  uint32_t EndBucket(const Peer& peer) const {
+    return static_cast<uint32_t>(std::min<int64_t>(range_.range().end, plan_.exchanges[peer.request.exchange].buckets));
+  }
+
+  std::string RequestFrom(Peer& peer, const Cursor& from) const {
+    peer.request.from = from;
+    peer.request.bytes = std::min(
+        {std::max(kFirstReplyBytes, 2 * peer.request.bytes), kHeldBytes / 2 / peers_.size(), shuffle::kMaxReplyBytes});
+    peer.request.end_bucket = std::max(EndBucket(peer), from.bucket + 1);
+    return Encode(peer.request);
+  }
+
+  shuffle::PullReply Ask(const std::string& address, const std::string& request) const {
+    return Decode<shuffle::PullReply>(ask_(address, request));
   }
 
   ShuffleStore& store_;
   const Plan& plan_;
   std::string run_;
   uint64_t attempt_;
+  const RangeTracker& range_;
   std::map<ExchangeId, std::vector<Producer>> producers_;
   AskPeer ask_;
+  std::set<ExchangeId> begun_;
   std::map<std::pair<ExchangeId, std::string>, Peer> peers_;
 };
 
 }  // namespace
 
 std::unique_ptr<ExchangeIo> OpenExchangeIo(ShuffleStore& store, const Plan& plan, std::string run, uint64_t attempt,
+                                           const RangeTracker& range,
                                            std::map<ExchangeId, std::vector<Producer>> producers, AskPeer ask) {
-  return std::make_unique<StoreExchangeIo>(store, plan, std::move(run), attempt, std::move(producers), std::move(ask));
+  return std::make_unique<StoreExchangeIo>(store, plan, std::move(run), attempt, range, std::move(producers),
+                                           std::move(ask));
 }
 
 }  // namespace sluice

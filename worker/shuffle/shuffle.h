@@ -47,8 +47,10 @@ struct Producer {
 // Sends a request to the store at an address and returns what its Serve gave. Throws an Error if none comes in time.
 using AskPeer = std::function<std::string(const std::string& address, const std::string& request)>;
 
-// `producers` lists, for each exchange that the attempt reads, its accepted attempts by stage and then range.
+// `producers` lists, for each exchange that the attempt reads, its accepted attempts by stage and then range. Buckets
+// are fetched ahead, on other threads, up to the end of `range`; the destructor waits for those calls of `ask`.
 std::unique_ptr<ExchangeIo> OpenExchangeIo(ShuffleStore& store, const Plan& plan, std::string run, uint64_t attempt,
+                                           const RangeTracker& range,
                                            std::map<ExchangeId, std::vector<Producer>> producers, AskPeer ask);
 
 }  // namespace sluice

@@ -72,7 +72,7 @@ shuffle::PullReply Pull(ShuffleStore::State& store, const shuffle::PullRequest& 
   std::vector<std::shared_ptr<const Output>> outputs;
   for (const uint64_t attempt : request.attempts)
     outputs.push_back(store.Find({request.run, request.exchange, attempt}));
-  const size_t buckets = outputs.empty() ? 0 : outputs.front()->buckets.size();
+  const size_t buckets = outputs.empty() ? 0 : std::min<size_t>(outputs.front()->buckets.size(), request.end_bucket);
   shuffle::PullReply reply;
   size_t bytes = 0;
   Cursor& at = reply.end = request.from;

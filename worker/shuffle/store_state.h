@@ -49,9 +49,12 @@ struct PullRequest {
   ExchangeId exchange = 0;
   std::vector<uint64_t> attempts;
   Cursor from;
-  uint64_t bytes = 0;  // The reply ends with the first piece that passes this size.
+  uint64_t bytes = 0;       // The reply ends with the first piece that passes this size...
+  uint32_t end_bucket = 0;  // ...or before this bucket.
 
-  static auto Fields(auto& self) { return std::tie(self.run, self.exchange, self.attempts, self.from, self.bytes); }
+  static auto Fields(auto& self) {
+    return std::tie(self.run, self.exchange, self.attempts, self.from, self.bytes, self.end_bucket);
+  }
 };
 
 struct PullReply {

@@ -132,11 +132,15 @@ Relation MatchedByName(StepContext& context, const Relation& relation, const Opt
   RequireBound(relation);
   RequireBound(other);
   const std::vector<std::string> names = NamesOf(other.columns);
+  std::map<std::string_view, size_t> places;
+  for (size_t place = 0; place < names.size(); ++place) places.emplace(names[place], place);
   std::vector<bool> matched(names.size());
   std::vector<std::string> lacking;
   Layout columns;
   for (const ColumnRef& column : relation.columns) {
-    if (const auto place = FindName(names, column.name)) {
+    const auto exact = places.find(column.name);
+    if (const auto place = exact != places.end() ? exact->second : FindName(names, column.name)) {
+      InCommonType(MakeColumn(column), MakeColumn(other.columns[*place]), "the column " + Quoted(column.name));
       columns.push_back(other.columns[*place]);
       matched[*place] = true;
     } else {
@@ -156,11 +160,31 @@ Relation MatchedByName(StepContext& context, const Relation& relation, const Opt
   return other;
 }
 
+std::vector<Relation> OtherSides(StepContext& context, const Relation& relation, const Option& names) {
+  if (names.AsList().empty()) names.Fail("this needs the name of a dataset");
+  std::vector<Relation> sides;
+  context.ForEach(names.AsList(), [&](const Option& name) { sides.push_back(MatchedByName(context, relation, name)); });
+  return sides;
+}
+
+// By halves, so that each row passes few unions.
+Relation UnionOf(Draft& draft, std::span<const Relation> sides) {
+  if (sides.size() == 1) return sides[0];
+  const size_t half = (sides.size() + 1) / 2;
+  Relation relation = UnionOf(draft, sides.first(half));
+  AddUnion(draft, relation, UnionOf(draft, sides.subspan(half)));
+  return relation;
+}
+
+void BindUnion(StepContext& context, Relation& relation, const Option& option) {
+  std::vector<Relation> sides = OtherSides(context, relation, option);
+  sides.insert(sides.begin(), relation);
+  relation = UnionOf(context.draft(), sides);
+}
+
 template <void (*kAdd)(Draft&, Relation&, Relation)>
 void BindSetOperation(StepContext& context, Relation& relation, const Option& option) {
-  if (option.AsList().empty()) option.Fail("this needs the name of a dataset");
-  context.ForEach(option.AsList(),
-                  [&](const Option& name) { kAdd(context.draft(), relation, MatchedByName(context, relation, name)); });
+  for (const Relation& side : OtherSides(context, relation, option)) kAdd(context.draft(), relation, side);
 }
 
 }  // namespace
@@ -191,10 +215,8 @@ void AddIntersection(Draft& draft, Relation& relation, Relation right) {
   AddDistinctMatches(draft, relation, std::move(right), JoinKind::kSemi);
 }
 
-extern const Step kUnionStep{.name = "union",
-                             .help = "Appends all rows of other datasets.",
-                             .bind = BindSetOperation<AddUnion>,
-                             .keeps_columns = true};
+extern const Step kUnionStep{
+    .name = "union", .help = "Appends all rows of other datasets.", .bind = BindUnion, .keeps_columns = true};
 extern const Step kDifferenceStep{.name = "difference",
                                   .help = "Keeps one of each row that another dataset lacks.",
                                   .bind = BindSetOperation<AddDifference>,

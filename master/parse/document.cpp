@@ -236,6 +236,14 @@ void CheckLine(std::string_view line, int32_t number) {
     throw Mistake({number, Characters(line.substr(0, place)) + 1},
                   "this is not plain UTF-8 text; save the file as UTF-8, with LF or CRLF line ends");
   }
+  // Text copied from a web page often has these, and YAML would take one for part of a name.
+  const size_t space = line.find("\u00A0");
+  const std::string_view before = line.substr(0, space);
+  if (space != std::string_view::npos && before.find_first_of("'\"#") == std::string_view::npos &&
+      (before.ends_with(':') || before.find_first_not_of(" -") == std::string_view::npos)) {
+    throw Mistake({number, Characters(before) + 1}, "this is a no-break space; type a plain space in its place");
+  }
+  if (line.starts_with("```")) throw Mistake({number, 1}, "this Markdown fence is no part of the YAML; remove it");
   if (line.starts_with('\t') && IsIndentedByTab(line)) throw Mistake({number, 1}, std::string(kTabAdvice));
 }
 

@@ -6,7 +6,8 @@ namespace sluice {
 namespace {
 
 // Each try binds the whole workflow. Past this much work, the columns that are left keep their types.
-constexpr size_t kMaxTriedActivities = 10'000;
+constexpr size_t kMaxWork = 1'000'000;
+constexpr size_t kActivityWork = 50;  // Besides one for each column that it gives.
 
 Type WithTextAt(const Type& type, std::span<const uint32_t> path) {
   if (path.empty()) return TypeKind::kText;
@@ -17,15 +18,16 @@ Type WithTextAt(const Type& type, std::span<const uint32_t> path) {
 
 class Marker {
  public:
-  Marker(const Workflow& workflow, const BindsWith& binds_with) : workflow_(workflow), binds_with_(binds_with) {}
+  Marker(const Workflow& workflow, const BindsWith& binds_with) : workflow_(workflow), binds_with_(binds_with) {
+    for (const ColumnSet& output : OutputColumns(workflow)) work_per_try_ += kActivityWork + output.size();
+  }
 
   // `type` is the one at `path` in the column.
   void Try(const std::string& dataset, size_t field, ColumnId column, const Type& type, std::vector<uint32_t>& path) {
     if (type.is(TypeKind::kText)) return;
-    tried_activities_ += workflow_.nodes.size();
+    work_ += work_per_try_;
     ColumnTable& columns = *workflow_.columns;
-    if (tried_activities_ <= kMaxTriedActivities &&
-        binds_with_(dataset, field, WithTextAt(columns[column].type, path))) {
+    if (work_ <= kMaxWork && binds_with_(dataset, field, WithTextAt(columns[column].type, path))) {
       return;
     }
     columns.KeepType(column, path);
@@ -40,7 +42,8 @@ class Marker {
  private:
   const Workflow& workflow_;
   const BindsWith& binds_with_;
-  size_t tried_activities_ = 0;
+  size_t work_per_try_ = 0;
+  size_t work_ = 0;
 };
 
 }  // namespace

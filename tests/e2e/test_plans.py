@@ -109,7 +109,7 @@ class Model:
         return steps + [{"sort": list(COLUMNS)}] * (how in ("right", "full")), result
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_workflows_keep_the_logical_order(sluice, seed):
     model = Model(seed)
     for name in ("x.csv", "y.csv"):

@@ -61,7 +61,7 @@ CASES = {
     "keys of two names": ("low", "[drop: k, join: {with: b, on: {id: w}}, sort: id]", "id,v,k,w 1,10,x,1 2,,x,2"),
     "keys of two types": ("a", "[select: v, join: {with: more, on: v}, sort: v]", "v,k,id 10,x,1 10,x,1"),
     "union by name": ("low", "[union: more]", "id,k,v 1,x,10.0 2,y, 9,m,1.5 1,x,10.0"),
-    "union with itself": ("low", "[union: [low, low], select: id]", "id 1 2 1 2 1 2"),
+    "union with itself": ("low", "[union: [low, more, low], select: id]", "id 1 2 1 2 9 1 1 2"),
     "the first branch wins a tie": ("more", "[union: a, dedupe: {key: v}, sort: v, select: id]", "id 9 1 3 4 2"),
     "difference": ("a", "[select: k, difference: keys, sort: k]", "k y z"),
     "intersect matches NULL": ("a", "[select: k, intersect: keys, sort: k, derive: {n: 0}]", "k,n x,0 ,0"),

@@ -110,6 +110,8 @@ WRONG_FILES = {
     "duplicate dataset": (SIMPLE + "  a:\n    read: other.csv\n", 5, "on line 2 already"),
     "cycle": ("datasets:\n  a: {from: b}\n  b: {from: c}\n  c: {from: a, write: o.csv}\n", 4, "a -> b -> c -> a"),
     "tab": (SIMPLE.replace("    write", "\twrite"), 4, "use spaces"),
+    "no-break space": (SIMPLE.replace("write: ", "write:\u00a0"), 4, "no-break space"),
+    "Markdown fence": (f"```yaml\n{SIMPLE}```\n", 1, "Markdown fence"),
     "bad indentation": (SIMPLE + " b: 1\n", 5, "not valid YAML"),
     "two documents": (SIMPLE + "---\n" + SIMPLE, 6, "second YAML document"),
     "not UTF-8": ((SIMPLE + "# caf\xe9\n").encode("latin-1"), 5, "save the file as UTF-8"),

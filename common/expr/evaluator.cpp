@@ -28,6 +28,8 @@ struct Profile {
       several_columns |= part.several_columns || (column != nullptr && column->column != part.column->column);
       column = part.column;
     }
+    // A lambda's parameter is no column outside it.
+    several_columns |= TakesLambda(*expr);
     traits = expr->kind == Expr::Kind::kCall ? CallTraits(*expr, argument_traits) : LeafTraits(*expr);
   }
 
@@ -64,7 +66,7 @@ class Compiler {
     if (expr.kind == Expr::Kind::kColumn) return MakeColumnNode(IndexOf(input_, expr.column));
     if (expr.kind == Expr::Kind::kLiteral) return MakeLiteralNode(expr.literal);
     if (!in_memo_ && profile.IsWorthAMemo()) return Memo(profile);
-    if (expr.name == "list_transform" || expr.name == "list_filter") return Lambda(profile);
+    if (TakesLambda(expr)) return Lambda(profile);
     Nodes arguments;
     if (ExactStepOf(expr)) {
       AppendExactLeaves(profile, arguments);

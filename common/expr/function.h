@@ -71,6 +71,9 @@ inline bool IsCall(const Expr& expr, std::string_view name) {
   return expr.kind == Expr::Kind::kCall && expr.name == name;
 }
 
+// The arguments of such a call are the list, the parameter and the body.
+inline bool TakesLambda(const Expr& expr) { return IsCall(expr, "list_transform") || IsCall(expr, "list_filter"); }
+
 // For `refine`: the value of an argument that must be a constant and not NULL. `what` names it in the message.
 const Value& ConstantArgument(const Expr& call, size_t index, std::string_view what);
 

@@ -22,11 +22,22 @@ class KeyTable {
   // Gives each row its key's number, or 0 for NULL, and appends the rows that brought a new key.
   template <typename KeyAt>
   void Number(size_t rows, const uint8_t* valid, KeyAt key_at, uint32_t* numbers, std::vector<uint32_t>& new_rows) {
+    // First, without branches, the short keys that lie in their first slot: nearly all, where values repeat.
+    missed_.resize(rows);
+    uint32_t* __restrict missed = missed_.data();
+    const uint32_t* slots = slots_.data();
+    const Text* keys = keys_.data();
+    const int shift = shift_;
+    size_t missed_count = 0;
     for (uint32_t row = 0; row < rows; ++row) {
-      if (valid != nullptr && valid[row] == 0) {
-        numbers[row] = 0;
-        continue;
-      }
+      const Text key = key_at(row);
+      const uint32_t number = slots[Hash(key.head(), key.tail()) >> shift];
+      numbers[row] = number;
+      missed[missed_count] = row;
+      missed_count += (((keys[number].head() ^ key.head()) | (keys[number].tail() ^ key.tail())) != 0) | (number == 0);
+    }
+    for (const uint32_t row : std::span(missed_).first(missed_count)) {
+      if (valid != nullptr && valid[row] == 0) continue;
       const Text key = key_at(row);
       const size_t slot = SlotOf(key);
       numbers[row] = slots_[slot];
@@ -34,6 +45,7 @@ class KeyTable {
       numbers[row] = Add(key, slot);
       new_rows.push_back(row);
     }
+    for (size_t row = 0; valid != nullptr && row < rows; ++row) numbers[row] *= valid[row];
   }
 
   size_t size() const { return keys_.size() - 1; }
@@ -44,10 +56,14 @@ class KeyTable {
   static constexpr size_t kSlotsPerKey = 8;
   static constexpr int kFirstBits = 10;
 
+  // Only the high bits are good.
+  static uint64_t Hash(uint64_t head, uint64_t rest) {
+    const uint64_t mixed = head * 0x9E3779B97F4A7C15 + rest;
+    return (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93;
+  }
+
   size_t SlotOf(const Text& key) const {
-    const uint64_t rest = key.is_inline() ? key.tail() : std::hash<std::string_view>()(key.view());
-    const UInt128 product = static_cast<UInt128>(key.head() ^ 0x2D358DCCAA6C78A5) * (rest ^ 0x8BB84B93962EACC9);
-    size_t slot = (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) * 0x9E3779B97F4A7C15 >> shift_;
+    size_t slot = Hash(key.head(), key.is_inline() ? key.tail() : std::hash<std::string_view>()(key.view())) >> shift_;
     while (slots_[slot] != 0 && keys_[slots_[slot]] != key) slot = (slot + 1) & (slots_.size() - 1);
     return slot;
   }
@@ -67,6 +83,7 @@ class KeyTable {
   int shift_ = 64 - kFirstBits;
   std::vector<Text> keys_ = {Text()};
   Arena arena_;
+  std::vector<uint32_t> missed_;
 };
 
 class MemoNode : public Node {

@@ -107,7 +107,7 @@ std::string ToSql(const Expr& expr) {
   if (expr.name == "try_cast") return CastSql("TRY_CAST", parts[0], expr.type);
   if (expr.name == "case") return CaseSql(parts);
   if (expr.name == "row") return StructSql(expr.type, parts);
-  if (expr.name == "list_transform" || expr.name == "list_filter") {
+  if (expr::TakesLambda(expr)) {
     return Format("{}({}, lambda {}: {})", expr.name, parts[0], parts[1], parts[2]);
   }
   return Format("{}({})", expr.name, Join(parts));

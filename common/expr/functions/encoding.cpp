@@ -170,7 +170,10 @@ std::string Braced(View format, fmt::format_args values) {
       continue;
     }
     const bool ends_field = c == '}' || format.substr(i + 1).starts_with('}');
-    if (grouped && ends_field && (c == '}' || c > '9')) respelled += 'L', grouped = false;
+    if (grouped && ends_field && (c == '}' || c > '9')) {
+      respelled += 'L';
+      grouped = false;
+    }
     if (c == '}') in_field = false;
     respelled += c;
   }

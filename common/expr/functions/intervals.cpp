@@ -68,10 +68,10 @@ int32_t AddDays(int32_t date, int64_t days) {
 
 int64_t DaysBetween(int32_t later, int32_t earlier) noexcept { return int64_t{later} - earlier; }
 
-// As in DuckDB, a timestamptz goes back by the smaller units first, which undoes going forward.
+// As in DuckDB, a timestamptz that goes back does so by the time first.
 int64_t AddToInstant(int64_t instant, Interval interval) {
   if (interval.months >= 0 && interval.days >= 0 && interval.microseconds >= 0) return AddInterval(instant, interval);
-  return AddInterval(AddInterval(instant, {0, interval.days, interval.microseconds}), {interval.months});
+  return AddInterval(AddInterval(instant, {0, 0, interval.microseconds}), {interval.months, interval.days});
 }
 
 int64_t AddToTime(int64_t time, Interval interval) {

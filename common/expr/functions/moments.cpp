@@ -40,11 +40,6 @@ constexpr PartNames kParts[] = {
 
 }  // namespace
 
-int64_t CheckedTimestamp(Int128 microseconds) {
-  if (!FitsInt64(microseconds)) FailOverflow(TypeKind::kTimestamp);
-  return static_cast<int64_t>(microseconds);
-}
-
 int32_t CheckedDate(int64_t year, int64_t month, int64_t day) {
   const CivilDate date{static_cast<int32_t>(year), static_cast<int32_t>(month), static_cast<int32_t>(day)};
   if (date.year != year || date.month != month || date.day != day || !IsValidDate(date)) {
@@ -53,24 +48,14 @@ int32_t CheckedDate(int64_t year, int64_t month, int64_t day) {
   return DaysFromCivil(date);
 }
 
-int64_t MonthNumber(int32_t days) {
-  const CivilDate date = CivilFromDays(days);
-  return int64_t{date.year} * 12 + date.month - 1;
-}
-
-int32_t FirstDayOfMonth(int64_t month_number) {
-  return CheckedDate(FloorDivide(month_number, 12), FloorModulo(month_number, 12) + 1, 1);
-}
-
 int64_t AddInterval(int64_t timestamp, Interval interval) {
   int64_t added_days = interval.days;
   if (interval.months != 0) {
     const int32_t days = DayOfTimestamp(timestamp);
     const CivilDate date = CivilFromDays(days);
-    const int64_t number = int64_t{date.year} * 12 + date.month - 1 + interval.months;
-    const auto year = static_cast<int32_t>(FloorDivide(number, 12));
-    const auto month = static_cast<int32_t>(FloorModulo(number, 12) + 1);
-    added_days += int64_t{CheckedDate(year, month, std::min(date.day, DaysInMonth(year, month)))} - days;
+    CivilDate moved = MonthOfNumber(MonthNumber(date) + interval.months);
+    moved.day = date.day <= 28 ? date.day : std::min(date.day, DaysInMonth(moved.year, moved.month));
+    added_days += int64_t{DaysFromCivil(moved)} - days;
   }
   return CheckedTimestamp(Int128{added_days} * kMicrosecondsPerDay + timestamp + interval.microseconds);
 }

@@ -61,7 +61,7 @@ class LikePattern {
 
   bool TakeFirst(View& text, View run) const {
     if (!has_any_character_) {
-      const size_t offset = text.find(run);
+      const size_t offset = FindPart(text, run);
       if (offset != View::npos) text.remove_prefix(offset + run.size());
       return offset != View::npos;
     }
@@ -95,11 +95,17 @@ std::string WithBackslashes(View pattern, View escape) {
   return result;
 }
 
+// \C matches one byte, and so could cut a character in two.
+bool MatchesBytes(View pattern) {
+  for (size_t i = 0; i + 1 < pattern.size(); ++i) {
+    if (pattern[i] == '\\' && pattern[++i] == 'C') return true;
+  }
+  return false;
+}
+
 struct Regex : RE2 {
   explicit Regex(View pattern) : RE2(pattern, Quiet) {
-    // \C would cut a character in two.
-    if (ok() && pattern.find("\\C") == View::npos) return;
-    if (ok() && pattern.find("\\\\C") != View::npos) return;
+    if (ok() && !MatchesBytes(pattern)) return;
     Throw(ErrorKind::kUsage, "{} is not a regular expression: {}", Quoted(pattern), ok() ? "\\C is not allowed" : error());
   }
 

@@ -107,12 +107,12 @@ View Slice(View text, int64_t first, int64_t last) {
   return Between(text, first < 0 ? size + first : first - 1, last < 0 ? size + last + 1 : last);
 }
 
-bool Contains(View text, View part) { return text.find(part) != View::npos; }
+bool Contains(View text, View part) { return FindPart(text, part) != View::npos; }
 bool StartsWith(View text, View part) { return text.starts_with(part); }
 bool EndsWith(View text, View part) { return text.ends_with(part); }
 
 int64_t Position(View text, View part) {
-  const size_t offset = text.find(part);
+  const size_t offset = FindPart(text, part);
   return offset == View::npos ? 0 : CountCharacters(text.substr(0, offset)) + 1;
 }
 
@@ -120,8 +120,7 @@ int64_t Position(View text, View part) {
 template <typename Visit>
 void ForEachPart(View text, View separator, Visit visit) {
   while (true) {
-    size_t size = separator.size() == 1 ? text.find(separator[0]) : text.find(separator);
-    if (separator.empty()) size = BytesOfCharacters(text, 1);
+    const size_t size = separator.empty() ? BytesOfCharacters(text, 1) : FindPart(text, separator);
     if (!visit(text.substr(0, size)) || size >= text.size()) return;
     text.remove_prefix(size + separator.size());
   }

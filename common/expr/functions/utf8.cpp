@@ -1,12 +1,42 @@
 #include "common/expr/functions/utf8.h"
 
+#include <hwy/highway.h>
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace sluice::expr {
 namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Most texts fit one chunk, which spares the mispredicted end of a loop. Vectors that every processor has are enough.
+constexpr size_t kChunkBytes = 32;
+constexpr hn::Full128<int8_t> kLanes;
+using Bytes = hn::Vec128<int8_t>;
+
+// A bit for each byte of a chunk.
+template <typename Test>
+uint32_t MatchChunk(std::string_view text, size_t offset, Test test) {
+  const auto* bytes = reinterpret_cast<const int8_t*>(text.data() + offset);
+  return hn::BitsFromMask(kLanes, test(hn::LoadU(kLanes, bytes))) |
+         hn::BitsFromMask(kLanes, test(hn::LoadU(kLanes, bytes + sizeof(Bytes)))) << sizeof(Bytes);
+}
+
+uint32_t PlacesOf(char byte, std::string_view text, size_t offset) {
+  return MatchChunk(text, offset, [byte](Bytes bytes) { return hn::Eq(bytes, hn::Set(kLanes, byte)); });
+}
+
+// `test` gets a chunk's offset, and the bits of its places that are below `size`.
+template <typename Test>
+bool AnyChunk(size_t size, Test test) {
+  for (size_t offset = 0; offset < size; offset += kChunkBytes) {
+    if (test(offset, (uint64_t{1} << std::min(size - offset, kChunkBytes)) - 1)) return true;
+  }
+  return false;
+}
 
 constexpr int32_t kReplacementCharacter = 0xFFFD;
 
@@ -20,14 +50,23 @@ std::string MapCharacters(std::string_view text, int32_t (*map)(int32_t)) {
 }  // namespace
 
 bool IsAscii(std::string_view text) {
-  uint64_t bits = 0;
-  size_t offset = 0;
-  for (uint64_t word = 0; offset + sizeof(word) <= text.size(); offset += sizeof(word)) {
-    std::memcpy(&word, text.data() + offset, sizeof(word));
-    bits |= word;
-  }
-  for (; offset < text.size(); ++offset) bits |= static_cast<uint8_t>(text[offset]);
-  return (bits & 0x8080808080808080) == 0;
+  return !AnyChunk(text.size(), [&](size_t offset, uint32_t inside) { return MatchChunk(text, offset, [](Bytes bytes) { return hn::IsNegative(bytes); }) & inside; });
+}
+
+// Tries only the places where both the first and the last byte are right.
+size_t FindPart(std::string_view text, std::string_view part) {
+  if (part.empty() || part.size() > text.size()) return part.empty() ? 0 : std::string_view::npos;
+  size_t found = std::string_view::npos;
+  AnyChunk(text.size() - part.size() + 1, [&](size_t offset, uint32_t inside) {
+    uint32_t candidates = inside & PlacesOf(part.front(), text, offset);
+    candidates &= PlacesOf(part.back(), text, offset + part.size() - 1);
+    for (; candidates != 0 && found == std::string_view::npos; candidates &= candidates - 1) {
+      const size_t place = offset + std::countr_zero(candidates);
+      if (part.size() <= 2 || std::memcmp(text.data() + place, part.data(), part.size()) == 0) found = place;
+    }
+    return found != std::string_view::npos;
+  });
+  return found;
 }
 
 int64_t CountCharacters(std::string_view text) {

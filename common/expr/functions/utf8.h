@@ -9,7 +9,10 @@ namespace sluice::expr {
 
 inline bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
+// These four read past the end of `text`, which must be part of a column's value.
 bool IsAscii(std::string_view text);
+// As text.find(part).
+size_t FindPart(std::string_view text, std::string_view part);
 int64_t CountCharacters(std::string_view text);
 // The bytes in the first `count` characters, or in all if there are fewer.
 size_t BytesOfCharacters(std::string_view text, int64_t count);

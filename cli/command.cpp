@@ -112,7 +112,10 @@ void Command::Examples(const std::vector<std::string>& lines) const {
 }
 
 void Command::OnRun(std::function<int()> action) const {
-  app_->callback([chosen = chosen_, action = std::move(action)] { *chosen = action; });
+  // A subcommand is called back before its command, and so wins.
+  app_->callback([chosen = chosen_, action = std::move(action)] {
+    if (!*chosen) *chosen = action;
+  });
 }
 
 int RunCommandLine(int argc, char** argv, const std::function<void(const Command&)>& declare) {

@@ -9,6 +9,7 @@ void AddRunCommand(const Command& program);
 void AddCheckCommand(const Command& program);
 void AddExplainCommand(const Command& program);
 void AddPreviewCommand(const Command& program);
+void AddCursorsCommand(const Command& program);
 void AddCopyCommand(const Command& program);
 void AddFunctionsCommand(const Command& program);
 void AddMasterCommand(const Command& program);

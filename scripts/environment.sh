@@ -26,3 +26,10 @@ environment() {
   ) 9>"$prefix.lock" || return
   echo "$prefix"
 }
+
+# The same for database servers. Root runs them as nobody, who cannot enter root's home folder.
+server_environment() {
+  local environments=$environments
+  ((EUID != 0)) || environments=/var/cache/sluice/environments
+  environment "$1"
+}

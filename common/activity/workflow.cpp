@@ -35,8 +35,7 @@ std::vector<ColumnSet> OutputColumns(const Workflow& workflow) {
   return outputs;
 }
 
-std::vector<ColumnSet> WantedColumns(const Workflow& workflow) {
-  const std::vector<ColumnSet> outputs = OutputColumns(workflow);
+std::vector<ColumnSet> WantedColumns(const Workflow& workflow, const std::vector<ColumnSet>& outputs) {
   std::vector<ColumnSet> wanted(workflow.nodes.size());
   for (size_t id = workflow.nodes.size(); id-- > 0;) {
     const Activity& activity = *workflow.nodes[id].activity;

@@ -54,7 +54,7 @@ std::vector<std::vector<NodeId>> Consumers(const Workflow& workflow);
 std::vector<ColumnSet> OutputColumns(const Workflow& workflow);
 
 // Those of them that something later needs. A map whose column is not wanted needs nothing itself.
-std::vector<ColumnSet> WantedColumns(const Workflow& workflow);
+std::vector<ColumnSet> WantedColumns(const Workflow& workflow, const std::vector<ColumnSet>& outputs);
 
 // The runs of unary activities, each from first to last. A run ends at a binary activity and where rows branch.
 std::vector<std::vector<NodeId>> Groups(const Workflow& workflow);

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/connector/source.h"
+#include "common/connector/server.h"
 #include "common/expr/expr.h"
 
 namespace sluice {
@@ -203,15 +203,16 @@ struct Stage {
   std::variant<ScanInput, ExchangeInput> input;
   std::vector<Operation> operations;
   int64_t units = 1;
-  double bytes = 0;           // An estimate of the input, for sizing the first tasks.
-  bool deterministic = true;  // Whether a range that runs again gives the same rows.
+  double bytes = 0;                  // An estimate of the input, for sizing the first tasks.
+  bool deterministic = true;         // Whether a range that runs again gives the same rows.
+  int64_t max_attempts = INT64_MAX;  // At once, for the sake of a server's connections.
 
   // The exchanges that it reads (input, build sides, samples) and writes, ascending.
   std::vector<ExchangeId> Reads(const std::vector<Exchange>& exchanges) const;
   std::vector<ExchangeId> Writes() const;
 
   static auto Fields(auto& self) {
-    return std::tie(self.input, self.operations, self.units, self.bytes, self.deterministic);
+    return std::tie(self.input, self.operations, self.units, self.bytes, self.deterministic, self.max_attempts);
   }
 };
 
@@ -259,10 +260,14 @@ struct Plan {
   std::vector<ActivityLabel> activities;
   std::optional<RejectPolicy> rejects;  // Without it, the first bad row fails the job.
   std::string explanation;              // For people: an encoded Explanation.
+  std::vector<CursorMove> cursors;      // For the master's store, once the targets are published.
+
+  // Not stored: they give up the snapshots that the master holds for the sources, as destroying them does.
+  std::vector<std::function<void()>> releases;
 
   static auto Fields(auto& self) {
     return std::tie(self.sources, self.targets, self.exchanges, self.stages, self.activities, self.rejects,
-                    self.explanation);
+                    self.explanation, self.cursors);
   }
 };
 

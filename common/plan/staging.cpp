@@ -11,6 +11,7 @@ namespace {
 
 // A chunk of this size goes to the file; the last, smaller one travels in the receipt.
 constexpr size_t kChunkBytes = 64 << 10;
+constexpr size_t kMaxBytesWithoutFolder = 32 << 20;
 
 struct RejectsReceipt {
   std::string path;
@@ -40,8 +41,13 @@ void RejectStager::Add(BadRow row) {
   auto& [receipt, file, held_bytes] = *state_;
   held_bytes += sizeof(BadRow) + row.reason.size() + row.values.size();
   receipt.last_rows.push_back(std::move(row));
-  // For a target without a folder, such as one in S3, all rows travel in the receipt.
-  if (held_bytes < kChunkBytes || receipt.path.empty()) return;
+  if (held_bytes < kChunkBytes) return;
+  if (receipt.path.empty()) {
+    if (held_bytes < kMaxBytesWithoutFolder) return;
+    Throw(ErrorKind::kFailed,
+          "one task has more than {} MiB of bad rows, which only a file can take; write 'rejects' to one",
+          kMaxBytesWithoutFolder >> 20);
+  }
   if (!file) file = Descriptor::Open(receipt.path, O_WRONLY | O_CREAT | O_TRUNC);
   const int64_t offset = receipt.chunks.empty() ? 0 : receipt.chunks.back().end();
   receipt.chunks.push_back(file.WriteChecked(offset, Encode(receipt.last_rows)));

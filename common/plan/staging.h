@@ -18,7 +18,7 @@ StagingId StagingIdOf(std::string_view run, size_t target);
 // Keeps one attempt's bad rows until the master locates and writes them. Memory stays bounded.
 class RejectStager {
  public:
-  // Many rows go to a file in `folder`, the rejects target's ScratchFolder.
+  // Many rows go to a file in `folder`, the rejects target's ScratchFolder, if it has one.
   RejectStager(std::string folder, uint64_t attempt);
   ~RejectStager();
 

@@ -54,4 +54,20 @@ struct WorkersRequest {
   static auto Fields(auto& /*self*/) { return std::tie(); }
 };
 
+struct CursorsRequest {
+  static constexpr std::string_view kKind = "cursors";
+  using Answer = std::map<std::string, Cursor>;
+
+  static auto Fields(auto& /*self*/) { return std::tie(); }
+};
+
+struct SetCursorRequest {
+  static constexpr std::string_view kKind = "set cursor";
+  using Answer = std::string;  // The cursor's name.
+
+  std::string cursor;
+  std::optional<std::string> value;
+  static auto Fields(auto& self) { return std::tie(self.cursor, self.value); }
+};
+
 }  // namespace sluice

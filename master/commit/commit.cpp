@@ -53,14 +53,31 @@ void PrepareTargets(const Plan& plan, std::string_view run) {
 
 Assembled AssembleTargets(const Plan& plan, std::string_view run, std::span<const AttemptResult> results) {
   if (plan.rejects) CheckRejectLimit(plan, results);
-  Assembled assembled;
-  while (assembled.size() < TargetCount(plan)) {
-    std::vector<std::future<std::string>> running;
-    for (size_t i = assembled.size(); i < TargetCount(plan) && running.size() < kConcurrentTargets; ++i) {
-      running.push_back(std::async(running.empty() ? std::launch::deferred : std::launch::async,
-                                   [&, i] { return AssembleTarget(plan, run, i, results); }));
+  // A snapshot's lock would keep its table from being written.
+  for (const auto& release : plan.releases) release();
+  std::vector<size_t> apart;
+  std::vector<size_t> in_transactions;
+  for (size_t i = 0; i < TargetCount(plan); ++i) {
+    (std::dynamic_pointer_cast<const TransactionalTarget>(TargetAt(plan, i)) ? in_transactions : apart).push_back(i);
+  }
+  Assembled assembled(TargetCount(plan));
+  const auto assemble = [&](size_t i) { assembled[i] = AssembleTarget(plan, run, i, results); };
+  for (size_t next = 0; next < apart.size();) {
+    std::vector<std::future<void>> running;
+    for (; next < apart.size() && running.size() < kConcurrentTargets; ++next) {
+      running.push_back(
+          std::async(running.empty() ? std::launch::deferred : std::launch::async, assemble, apart[next]));
     }
-    for (auto& target : running) assembled.push_back(target.get());
+    for (auto& target : running) target.get();
+  }
+  // Tables come last, since they hold locks from here on, and in order, since one may refer to another.
+  try {
+    for (const size_t i : in_transactions) assemble(i);
+  } catch (const Error&) {
+    for (const size_t i : in_transactions) {
+      dynamic_cast<const TransactionalTarget&>(*TargetAt(plan, i)).Rollback(StagingIdOf(run, i));
+    }
+    throw;
   }
   return assembled;
 }

@@ -1,1 +1,1 @@
-sluice_library(compile USES parse planner statistics)
+sluice_library(compile USES parse planner statistics store)

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "master/compile/explain.h"
+#include "master/compile/servers.h"
 #include "master/parse/yaml_workflow.h"
 #include "master/planner/planner.h"
 #include "master/statistics/statistics.h"
@@ -30,6 +31,7 @@ Plan Compile(const Submission& submission, const CompileContext& context) {
   Explanation explanation = Explain(optimized, plan);
   explanation.search_seconds = search_time.count();
   plan.explanation = EncodeExplanation(explanation);
+  if (submission.purpose != Purpose::kPlan) StartServers(optimized.best.workflow, submission, context, plan);
   return plan;
 }
 

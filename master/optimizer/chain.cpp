@@ -45,6 +45,7 @@ Chain ChainThrough(const State& state, NodeId id) {
     chain.units.back().nodes.push_back(*next);
     chain.units.back().passages.emplace_back(state, *next);
   }
+  state.space().work += static_cast<int64_t>(chain.units.size()) / 2;
   Unit& first = chain.units.front();
   Unit& last = chain.units.back();
   first.pinned = AreMerged(state[chain.source], state[first.front()]);

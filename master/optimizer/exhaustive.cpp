@@ -63,7 +63,7 @@ State GreedySearch(State state, int64_t max_work) {
   while (state.space().work + 2 * int64_t{state.size()} * state.size() <= max_work) {
     State best = state;
     ForEachNeighbour(state, [&](State next) {
-      if (next.CheaperThan(best)) best = std::move(next);
+      if (state.space().work < max_work && next.CheaperThan(best)) best = std::move(next);
     });
     if (!best.CheaperThan(state)) break;
     state = std::move(best);

@@ -14,9 +14,6 @@ namespace {
 constexpr int kMaxRounds = 6;
 constexpr int kMaxCrossings = 4;  // Binary activities that one unit passes in a row.
 
-// Planning time grows with the workflow's size alone.
-int64_t WorkAllowed(const State& state) { return 20'000 + int64_t{state.size()} * 900; }
-
 ActivityPtr LastActivity(const State& state, const Unit& unit) { return state[unit.back()].activity; }
 
 Unit UnitOf(const State& state, const ActivityPtr& activity) {
@@ -138,7 +135,7 @@ State OrderAround(State state, const std::vector<ActivityPtr>& activities) {
 
 class Heuristic {
  public:
-  explicit Heuristic(const State& start) : space_(start.space()), max_work_(space_.work + WorkAllowed(start)) {}
+  explicit Heuristic(const State& start) : space_(start.space()), max_work_(space_.work + space_.work_allowed) {}
 
   State Run(State best) {
     best = OrderAround(best, Activities(best));

@@ -7,6 +7,9 @@
 namespace sluice::optimizer {
 namespace {
 
+// Handling this many columns of a node takes about as long as the node itself.
+constexpr int64_t kColumnsPerWork = 32;
+
 // Whatever the rewrite did not remove stays, even where no target needs it: it may lead to a check.
 Workflow InOrder(const Rewrite& rewrite) {
   std::vector<NodeId> roots;
@@ -18,7 +21,9 @@ Workflow InOrder(const Rewrite& rewrite) {
 
 }  // namespace
 
-Space::Space(const Workflow& written, const Shares& shares) : keeps_rejects_(written.rejects.has_value()) {
+Space::Space(const Workflow& written, const Shares& shares)
+    : work_allowed(20'000 + static_cast<int64_t>(written.nodes.size()) * 900),
+      keeps_rejects_(written.rejects.has_value()) {
   for (NodeId id = 0; id < written.nodes.size(); ++id) Admit(written.nodes[id].activity, {id, id, shares[id]});
 }
 
@@ -68,12 +73,18 @@ std::optional<NodeId> State::OnlyConsumer(NodeId id) const {
 }
 
 const ColumnSet& State::outputs(NodeId id) const {
-  if (!outputs_) outputs_ = std::make_shared<std::vector<ColumnSet>>(OutputColumns(workflow()));
+  if (!outputs_) {
+    outputs_ = std::make_shared<std::vector<ColumnSet>>(OutputColumns(workflow()));
+    for (const ColumnSet& columns : *outputs_) space_->work += static_cast<int64_t>(columns.size()) / kColumnsPerWork;
+  }
   return (*outputs_)[id];
 }
 
 const ColumnSet& State::wanted(NodeId id) const {
-  if (!wanted_) wanted_ = std::make_shared<std::vector<ColumnSet>>(WantedColumns(workflow()));
+  if (!wanted_) {
+    outputs(id);
+    wanted_ = std::make_shared<std::vector<ColumnSet>>(WantedColumns(workflow(), *outputs_));
+  }
   return (*wanted_)[id];
 }
 

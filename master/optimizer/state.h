@@ -36,6 +36,8 @@ class Space {
   // Counts of the effort so far, which stand in for a clock.
   int64_t states_costed = 0;
   int64_t work = 0;
+  // What one phase may add to that, so that planning time grows with the workflow's size alone.
+  const int64_t work_allowed;
 
  private:
   std::unordered_map<const Activity*, std::pair<ActivityPtr, Profile>> profiles_;

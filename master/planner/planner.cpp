@@ -44,7 +44,10 @@ bool IsDeterministic(const Operation& operation) {
 class Planner : public Lowering {
  public:
   Planner(const Workflow& workflow, const PlanOptions& options)
-      : workflow_(workflow), options_(options), columns_(*workflow.columns), wanted_(WantedColumns(workflow)) {}
+      : workflow_(workflow),
+        options_(options),
+        columns_(*workflow.columns),
+        wanted_(WantedColumns(workflow, OutputColumns(workflow))) {}
 
   Plan Run(std::span<const Estimate> estimates) {
     std::vector<Stream> streams;

@@ -133,6 +133,10 @@ void Job::Planned(ActionDone done) {
   FreeTargets();
   header_.targets = std::move(done.targets);
   if (!TryTakeTargets()) {
+    for (const std::string& target : header_.targets) {
+      const auto refusal = owners_.contains(target) ? OverlapRefusal(target) : std::nullopt;
+      if (refusal) return Fail(*refusal);
+    }
     phase_ = Phase::kQueued;
     return;
   }
@@ -195,7 +199,7 @@ void Job::MeetSetback(const Setback& setback) {
         return Fail(setback.failure.message);
       }
       hints.push_back(setback.failure.hint);
-      AddNote(header_.status, "started over with a wider schema: " + setback.failure.message);
+      AddNote(header_.status, "started over: " + setback.failure.message);
       break;
     }
     case Setback::Kind::kBroadcastOutgrown:

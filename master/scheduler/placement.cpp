@@ -54,10 +54,18 @@ class Placer {
   }
 
  private:
+  // How many more attempts of the stage its server allows.
+  int64_t Room(const Run& run, StageId stage) const {
+    const int64_t most = run.execution.plan().stages[stage].max_attempts;
+    if (most == INT64_MAX) return most;
+    return most - std::count_if(run.attempts.begin(), run.attempts.end(),
+                                [&](AttemptId id) { return cluster_.attempts.at(id).stage == stage; });
+  }
+
   std::optional<StageId> ReadyStage(const Run& run) const {
     for (StageId stage = 0; stage < run.paces.size(); ++stage) {
       const bool has_work = run.execution.IsRunnable(stage) && run.execution.ledger(stage).Next() != nullptr;
-      if (has_work && cluster_.now >= run.paces[stage].retry_at) return stage;
+      if (has_work && cluster_.now >= run.paces[stage].retry_at && Room(run, stage) > 0) return stage;
     }
     return std::nullopt;
   }
@@ -206,7 +214,7 @@ class Placer {
   bool AskIfWorthwhile(Attempt& attempt, const Worker& helper, int helpers, double wait_seconds) {
     const Run& run = *attempt.run;
     const double window_seconds = attempt.finish_at - cluster_.now - wait_seconds;
-    if (window_seconds <= 0) return false;
+    if (window_seconds <= 0 || Room(run, attempt.stage) <= 0) return false;
     const double advantage =
         HelperRate(run, attempt.stage, helper) / run.Rate(attempt.stage, roster_.at(attempt.worker));
     const double share = helpers * advantage / (helpers * advantage + 1);

@@ -7,6 +7,7 @@
 #include "common/connector/registry/registry.h"
 #include "master/commit/commit.h"
 #include "master/statistics/statistics.h"
+#include "master/store/cursors.h"
 
 namespace sluice {
 namespace {
@@ -32,6 +33,7 @@ ActionDone Guarded(Work work) {
 
 std::vector<std::string> TargetNames(const Plan& plan) {
   std::vector<std::string> names;
+  for (const CursorMove& cursor : plan.cursors) names.push_back(CursorClaim(cursor));
   for (const PlannedTarget& target : plan.targets) names.push_back(OpenTarget(target.spec)->Describe());
   if (plan.rejects) names.push_back(OpenTarget(plan.rejects->target)->Describe());
   return names;
@@ -72,13 +74,15 @@ void PerformOnce(const Action& action, const ActionContext& context, ActionDone&
       done = PlanAmongNeighbours(action, context);
       return;
     case Action::Kind::kPrepare:
+      CheckCursors(context.store, action.plan->cursors);
       return PrepareTargets(*action.plan, action.run);
     case Action::Kind::kAssemble:
       context.store.OpenAhead();
       done.assembled = AssembleTargets(*action.plan, action.run, action.results);
       return;
     case Action::Kind::kPublish:
-      return PublishTargets(*action.plan, action.run, action.assembled);
+      PublishTargets(*action.plan, action.run, action.assembled);
+      return StoreCursors(context.store, action.plan->cursors);
     case Action::Kind::kDescribeFailure:
       done.message = DescribeFailure(*action.plan, action.failure);
       return;

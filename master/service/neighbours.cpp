@@ -8,6 +8,7 @@
 #include "common/net/system.h"
 #include "master/commit/commit.h"
 #include "master/scheduler/journal.h"
+#include "master/store/cursors.h"
 
 namespace sluice {
 namespace {
@@ -21,9 +22,10 @@ std::string ProcessLock(const std::string& process) { return "process " + proces
 
 std::string TargetLock(const std::string& target) { return "target " + target; }
 
-void FinishCommit(const Plan& plan, scheduler::JobHeader& header) {
+void FinishCommit(const Plan& plan, scheduler::JobHeader& header, Store& store) {
   try {
     PublishTargets(plan, header.run(), header.assembled);
+    StoreCursors(store, plan.cursors);
     header.outcome = JobState::kSucceeded;
     LogWarning("finished the commit of {}, whose run was cut short", header.status.workflow);
   } catch (const Error& problem) {
@@ -38,7 +40,7 @@ void Bury(scheduler::SavedJob& job, Store& store) {
   scheduler::JobHeader& header = job.header;
   const Plan plan = DecodePlan(job.plan);
   if (header.step == Step::kPublish) {
-    FinishCommit(plan, header);
+    FinishCommit(plan, header, store);
     header.step = Step::kClean;
     const Record record = scheduler::HeaderRecord(header);
     store.Write({&record, 1});
@@ -63,6 +65,7 @@ bool Neighbours::Claim(TargetClaim& claim, std::span<const std::string> targets)
     if (taken == targets.end()) return has_waited;
     // Holding some while waiting for others could leave two runs waiting for each other.
     for (const std::string& target : targets) claim.locks.Unlock(TargetLock(target));
+    if (const auto refusal = OverlapRefusal(*taken)) Throw(ErrorKind::kFailed, "{}", *refusal);
     if (claim.given_up) Throw(ErrorKind::kFailed, "cancelled");
     if (!has_waited) LogWarning("waiting for another run that writes {}", *taken);
     usleep(kLockRetryMicroseconds);

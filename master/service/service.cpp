@@ -16,6 +16,7 @@
 #include "master/service/actions.h"
 #include "master/service/history.h"
 #include "master/service/keyring.h"
+#include "master/store/cursors.h"
 
 namespace sluice {
 namespace {
@@ -109,9 +110,10 @@ class MasterService::Loop {
   // Every kind of request, with who may make it. Each has a Serve below.
   static const Handler& FindHandler(const std::string& kind) {
     static constexpr std::array kHandlers{
-        HandlerOf<SubmitRequest>(Role::kUser),  HandlerOf<StatusRequest>(Role::kUser),
-        HandlerOf<CancelRequest>(Role::kUser),  HandlerOf<JobsRequest>(Role::kUser),
-        HandlerOf<WorkersRequest>(Role::kUser),
+        HandlerOf<SubmitRequest>(Role::kUser),     HandlerOf<StatusRequest>(Role::kUser),
+        HandlerOf<CancelRequest>(Role::kUser),     HandlerOf<JobsRequest>(Role::kUser),
+        HandlerOf<WorkersRequest>(Role::kUser),    HandlerOf<CursorsRequest>(Role::kAdmin),
+        HandlerOf<SetCursorRequest>(Role::kAdmin),
     };
     for (const Handler& handler : kHandlers) {
       if (handler.kind == kind) return handler;
@@ -153,6 +155,12 @@ class MasterService::Loop {
   }
 
   void Serve(const Call& call, WorkersRequest /*request*/) { Answer(call, Encode(scheduler_.Workers())); }
+
+  void Serve(const Call& call, CursorsRequest /*request*/) { Answer(call, Encode(ListCursors(store_))); }
+
+  void Serve(const Call& call, const SetCursorRequest& request) {
+    Answer(call, Encode(SetCursor(store_, request.cursor, request.value, WallMicroseconds())));
+  }
 
   std::optional<JobStatus> FindJob(const JobId& job) const {
     if (std::optional<JobStatus> status = scheduler_.Status(job)) return status;

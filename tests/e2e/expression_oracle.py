@@ -12,7 +12,13 @@ import pyarrow.parquet as pq
 # Enough rows for the evaluator to remember results by value.
 ROWS = 96
 WORDS = ["", " ", "a", "Ab", "  Shipped ", "héllo wörld", "ÀÉÎ", "a,b,,c", "12", "-7", "50%_off", "日本語 text"]
-WORDS += ["exactly 12 b", "thirteen byte", "A rather Long text, with 1 or 22 numbers", "A rather Long text, with 2", "aXa"]
+WORDS += [
+    "exactly 12 b",
+    "thirteen byte",
+    "A rather Long text, with 1 or 22 numbers",
+    "A rather Long text, with 2",
+    "aXa",
+]
 JSONS = ['{"a":[1,{"b":"x"}],"c":null,"d":"é\\n"}', '[1,"two",[3]]', '"text"', "7", '{"a":[],"n":-2.5}', "null"]
 TYPE_NAMES = {"BOOLEAN": "bool", "INTEGER": "int", "TINYINT": "int", "UBIGINT": "bigint", "HUGEINT": "decimal(38,0)"}
 TYPE_NAMES |= {"VARCHAR": "text", "BLOB": "bytes", "TIMESTAMP WITH TIME ZONE": "timestamptz", '"NULL"': "null"}
@@ -36,7 +42,9 @@ def make_table(seed):
         return column(pa.decimal128(precision, scale), draw, Decimal(0))
 
     def moment():
-        return dt.datetime(1960, 1, 1) + dt.timedelta(days=rng.randint(0, 27000), microseconds=rng.randrange(864 * 10**8))
+        return dt.datetime(1960, 1, 1) + dt.timedelta(
+            days=rng.randint(0, 27000), microseconds=rng.randrange(864 * 10**8)
+        )
 
     def numbers():
         return [rng.choice([None, *range(5)]) for _ in range(rng.randint(0, 5))]

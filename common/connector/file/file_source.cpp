@@ -4,6 +4,7 @@
 #include "common/base/codec.h"
 #include "common/base/descriptor.h"
 #include "common/base/strings.h"
+#include "common/connector/declared.h"
 #include "common/connector/file/file_scan.h"
 #include "common/expr/syntax.h"
 
@@ -85,23 +86,6 @@ class FileSource : public Source {
   FileScan scan_;
 };
 
-Schema DeclaredColumns(const Option& read) {
-  const Option* columns = read.Find("columns");
-  if (columns == nullptr) return {};
-  Schema declared;
-  const std::span<const Option> items = columns->AsMap();
-  for (auto item = items.begin(); item != items.end();) {
-    const Option& column = *item++;
-    std::string type = column.AsText();
-    // Inside YAML's braces, decimal(10,2) arrives as the value "decimal(10" and a key "2)".
-    while (std::ranges::count(type, '(') > std::ranges::count(type, ')') && item != items.end() && item->text.empty()) {
-      type += "," + item++->key;
-    }
-    declared.push_back({column.key, ParseType(type, column.location)});
-  }
-  return declared;
-}
-
 // Gives the keys their declared types, and returns the other declarations.
 Schema DeclareKeys(const Schema& declared, Schema& keys) {
   Schema others;
@@ -133,7 +117,7 @@ std::shared_ptr<const Source> BindFileSource(const Option& read, const BindConte
   const Option options = files::AsOptionMap(read);
   files::Listing listing = files::ListInputs(options, context, formats);
   const FileFormat& format = files::FormatNamed(listing.format, formats);
-  const Schema declared = files::DeclaredColumns(options);
+  const Schema declared = DeclaredColumns(options);
   const auto bind = [&](const Schema& stored) {
     return format.bind_decoder(options, files::ListedFiles(listing, format), stored, context.hints);
   };

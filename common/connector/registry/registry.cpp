@@ -4,6 +4,7 @@
 
 #include "common/base/strings.h"
 #include "common/connector/collect/collect.h"
+#include "common/connector/database/database.h"
 
 namespace sluice {
 namespace {
@@ -22,7 +23,25 @@ constexpr Connector kConnectors[] = {
     {kFileConnector, OpenFilesToRead, OpenFilesToWrite},
     {kFolderConnector, nullptr, OpenFilesToWrite},
     {kCollectConnector, nullptr, OpenCollectTarget},
+    {kDatabaseConnector, OpenDatabaseSource, OpenDatabaseTarget},
 };
+
+const std::string& UrlOf(const Option& name, const BindContext& context) {
+  const auto found = context.connections.find(name.AsText());
+  if (found == context.connections.end()) {
+    if (name.text.find(':') != std::string::npos)
+      name.Fail("'connection' takes a name; put the URL under 'connections'");
+    std::vector<std::string> names;
+    for (const auto& [known, url] : context.connections) names.push_back(known);
+    name.Fail("there is no connection {}{}", Quoted(name.text),
+              names.empty() ? "; name it under 'connections', or in the file of --connections"
+                            : DidYouMean(name.text, names));
+  }
+  if (!IsDatabaseUrl(found->second)) {
+    name.Fail("the URL of {} must start with postgresql://, mysql:// or sqlite:", Quoted(name.text));
+  }
+  return found->second;
+}
 
 template <typename Function>
 auto Open(const ConnectorSpec& spec, Function Connector::* side) {
@@ -35,11 +54,17 @@ auto Open(const ConnectorSpec& spec, Function Connector::* side) {
 
 }  // namespace
 
+bool IsDatabaseUrl(std::string_view place) { return IsSqlUrl(place); }
+
 std::shared_ptr<const Source> BindSource(const Option& read, const BindContext& context) {
+  if (const Option* name = read.Find("connection")) return BindDatabaseSource(read, UrlOf(*name, context), context);
   return BindFileSource(read, context, FileFormats());
 }
 
 std::shared_ptr<const Target> BindTarget(const Option& write, const Schema& schema, const BindContext& context) {
+  if (const Option* name = write.Find("connection")) {
+    return BindDatabaseTarget(write, schema, UrlOf(*name, context), context);
+  }
   return BindFileTarget(write, schema, context, FileFormats());
 }
 

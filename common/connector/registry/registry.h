@@ -20,6 +20,9 @@ std::shared_ptr<const Source> BindSource(const Option& read, const BindContext& 
 // Binds one `write` for rows of `schema`. Changes nothing anywhere.
 std::shared_ptr<const Target> BindTarget(const Option& write, const Schema& schema, const BindContext& context);
 
+// Whether it is the URL of a connection, rather than a path.
+bool IsDatabaseUrl(std::string_view place);
+
 std::shared_ptr<const Source> OpenSource(const ConnectorSpec& spec);
 std::shared_ptr<const Target> OpenTarget(const ConnectorSpec& spec);
 

@@ -17,6 +17,8 @@ bool MayStandForAnother(const State& state, NodeId id) {
   const Traits& traits = state[id].activity->traits();
   const bool reports_rows =
       traits.rejects || (state.space().keeps_rejects() && (traits.can_fail || state[id].activity->arity() == 0));
+  // A constant costs nothing to repeat.
+  if (traits.is_map() && state[id].activity->reads().empty()) return false;
   return traits.deterministic && !traits.writes && !reports_rows && state[id].unit == 0;
 }
 
@@ -90,7 +92,8 @@ State Merge(const State& state) {
 
 State MergeRepeats(State state) {
   std::map<std::string, std::vector<NodeId>> by_work;
-  for (NodeId id = 0; id < state.size();) {
+  const int64_t max_work = state.space().work + state.space().work_allowed;
+  for (NodeId id = 0; id < state.size() && state.space().work < max_work;) {
     std::optional<State> merged;
     if (MayStandForAnother(state, id)) {
       std::vector<NodeId>& twins = by_work[WorkOf(*state[id].activity)];

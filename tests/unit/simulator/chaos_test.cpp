@@ -90,7 +90,7 @@ void CountOutcome(const JobStatus& outcome, std::map<std::string, int64_t>& seen
   ++seen[std::string(StateName(outcome.state))];
   for (const AttemptSpan& span : outcome.timeline) ++seen[std::string(OriginName(span.origin))];
   for (const std::string& note : outcome.notes) {
-    for (const char* word : {"stalled", "spread", "come out differently", "wider schema", "resumed"}) {
+    for (const char* word : {"stalled", "spread", "come out differently", "started over", "resumed"}) {
       seen[word] += note.find(word) != std::string::npos;
     }
   }
@@ -151,7 +151,7 @@ TEST(Chaos, EveryJobIsExactAndPublishedOnce) {
   if (count < 300 || HasFailure()) return;
   for (const char* rare :
        {"succeeded", "failed", "cancelled", "split", "retry", "speculation", "reread", "stalled", "spread",
-        "come out differently", "wider schema", "resumed", "input lost", "staging lost", "commit repeated",
+        "come out differently", "started over", "resumed", "input lost", "staging lost", "commit repeated",
         "submission repeated", "power loss", "master killed", "workers given up"}) {
     EXPECT_GT(seen[rare], 0) << rare << " never happened";
   }

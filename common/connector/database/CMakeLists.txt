@@ -1,0 +1,1 @@
+sluice_library(database HOT USES connector LINKS absl_strings simdutf)

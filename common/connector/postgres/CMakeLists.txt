@@ -1,0 +1,1 @@
+sluice_module(postgres HOT USES database LINKS pq)

@@ -1,0 +1,1 @@
+sluice_module(sqlite HOT USES database LINKS sqlite3)

@@ -56,6 +56,17 @@ def test_one_large_file_from_many_attempts(sluice, many_rows, options):
     assert pq.read_table(sluice.folder / "out/a.parquet")["n"].to_pylist() == list(range(300_000))
 
 
+def test_one_file_from_several_processes(sluice, cluster, many_rows):
+    cluster.start_master()
+    for name in ["a", "b"]:
+        cluster.start_worker(name, threads=2)
+    sluice.write("in.csv", many_rows)
+    status = cluster.ask("run", sluice.write("job.yaml", job(["out/a.csv", "out/a.parquet"])), "--split-bytes", 100_000)
+    assert (status["status"], status["retries"]) == ("succeeded", 0)
+    assert sluice.read("out/a.csv") == many_rows
+    assert pq.read_table(sluice.folder / "out/a.parquet")["n"].to_pylist() == list(range(300_000))
+
+
 @pytest.mark.parametrize("write", ["out.csv", "out.csv.gz", "out.parquet", "out.parquet.zst", "parts/", "out.csv/"])
 def test_no_rows_still_give_the_columns(sluice, write):
     sluice.run(job(write, steps=[{"filter": "n < 0"}]))

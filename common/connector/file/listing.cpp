@@ -208,8 +208,8 @@ void ListedFiles::CheckSeenFromHere(const FileEntry& entry) const {
   const std::optional<FileEntry> here = store_->Find(entry.path);
   if (here == entry) return;
   Throw(ErrorKind::kTransient,
-        "input changed, or is not shared: {} {} {} that {} listed; every worker needs the same file at that path",
-        HostName(), here ? "sees another file than the" : "does not see the", entry.path, listing_.host);
+        "input changed, or is not shared: {} {} {}, which {} listed; every worker needs the same file there",
+        HostName(), here ? "sees another file at" : "does not see", entry.path, listing_.host);
 }
 
 }  // namespace sluice::files

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <random>
 
+#include "common/base/codec.h"
 #include "common/io/glob.h"
 #include "common/io/local_files.h"
 #include "tests/unit/files/fixture.h"
@@ -181,6 +182,28 @@ TEST_F(StagingTest, AnInputThatChangesMidJobFailsIt) {
       EXPECT_NE(BindRead({{"path", "*.csv"}})->Fingerprint(), fingerprint);
     }
   }
+}
+
+TEST_F(StagingTest, AnotherMachineSaysThatItDoesNotSeeTheInput) {
+  WriteFile("a.csv", "n\n1\n");
+  auto spec = BindRead({{"path", "a.csv"}})->spec();
+  const size_t host = spec.state.find(Encode(HostName()));
+  ASSERT_NE(host, std::string::npos);
+  spec.state.replace(host, Encode(HostName()).size(), Encode(std::string("elsewhere")));
+  const auto failure = [source = OpenSource(spec)]() -> std::string {
+    try {
+      source->Locate(std::vector<int64_t>{2});
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kTransient);
+      return error.what();
+    }
+    return "";
+  };
+  EXPECT_EQ(failure(), "");
+  WriteFile("a.csv", "n\n22\n");
+  EXPECT_NE(failure().find("sees another file"), std::string::npos);
+  LocalStore()->RemoveFile(PathOf("a.csv"));
+  EXPECT_NE(failure().find("does not see"), std::string::npos);
 }
 
 }  // namespace

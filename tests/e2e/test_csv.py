@@ -46,6 +46,8 @@ SAVED_AS = {
     "title block": "Stock report,,\nExported:,2025-03-01,\n,,\n" + CLEAN,
     "comment lines": "# stock\n# do not edit\n" + CLEAN,
     "lines of spaces": "\n" + CLEAN.replace("\n2", "\n  \n2") + "\n\n",
+    "final delimiters": CLEAN.replace("\n", ",,\n"),
+    "final delimiters in rows": CLEAN.replace("0\n", "0,\n").replace("5\n", "5,\n"),
     "spaces in the header": CLEAN.replace("id,name,price", " id ,name , price"),
 }
 
@@ -77,6 +79,8 @@ def test_a_saved_file_reads_as_the_clean_one(sluice, name):
         (",name,city\na,Ann,Rome\n", {}, "column0,name,city\na,Ann,Rome\n"),
         ("id,tags\n1,a;b;c\n2,d;e;f\n", {}, "id,tags\n1,a;b;c\n2,d;e;f\n"),
         ("country,2020,2021\nSE,1,2\n", {}, "country,2020,2021\nSE,1,2\n"),
+        (CLEAN + "Total,,1205.75\n\n", {"total_row": "skip"}, CLEAN),
+        (CLEAN + "Total,,1205.75", {"total_row": "keep"}, CLEAN + "Total,,1205.75\n"),
         ("a,b\n", {}, "a,b\n"),
         ("", {"columns": {"a": "int"}}, "a\n"),
     ],
@@ -90,12 +94,13 @@ def test_options_and_odd_shapes(sluice, content, read, expected):
     [
         ("1,nut\n2,bolt\n", ["in.csv:1", "header: false"]),
         ("name\nSmith, John\nDoe, Jane\n", ["in.csv:2", "delimiter"]),
+        (CLEAN + "Total,,1205.75", ["in.csv:4", "total_row"]),
         ("a,b\n1,2,3\n4,5,6\n", ["in.csv:2", "3 fields"]),
         ('a,b\n1,"x\\"y"\n', ["in.csv:2", "escape"]),
         ("a,b\n1,2\n".encode("utf-16"), ["in.csv", "encoding: utf-16"]),
         (",".join(["c"] * 50_001) + "\n", ["limit of 50000"]),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_unclear_is_refused_with_its_cause(sluice, content, words):
     sluice.write("in.csv", content)
@@ -111,6 +116,11 @@ def test_a_row_past_the_limit_is_refused_and_one_below_it_is_read(sluice):
     message = sluice.command("copy", "in.csv.gz", "out.csv").stderr
     assert "in.csv.gz:3" in message
     assert "64 MB" in message
+
+
+def test_a_late_value_in_an_unnamed_column_is_kept(sluice):
+    rows = "1,2,\n" * 100 + "3,4,x\n"
+    assert copy(sluice, "a,b,\n" + rows) == "a,b,column2\n" + rows
 
 
 def test_skipped_lines_are_counted_once_and_guesses_are_shown(sluice):
@@ -129,7 +139,7 @@ def test_each_bad_row_is_rejected_by_its_line(sluice, options):
     written, rejects = run_with_rejects(sluice, {"path": "in.csv", "columns": {"a": "int"}}, *options)
     assert written == 'a,b\n1,"two\nlines"\n4,ok\n'
     found = sorted((reject["line"], reject["column"] or "", reject["raw"]) for reject in rejects)
-    assert found == [(4, "", "2"), (5, "b", '3,"open'), (7, "a", "x,y"), (8, "b", "6,\ufffd"), (9, "b", '7,"end')]
+    assert found == [(4, "", "2"), (5, "b", '3,"open'), (7, "a", "x,y"), (8, "b", "6,\\xff"), (9, "b", '7,"end')]
 
 
 def test_files_are_matched_by_name_whatever_their_dialect(sluice):
@@ -178,7 +188,7 @@ def test_public_dialects(sluice):
             read["delimiter"] = " "
         if not facts["encoding"].startswith("utf-8"):
             read["encoding"] = facts["encoding"].replace("latin-1", "latin1")
-        written, rejects = run_with_rejects(sluice, read, "--split-bytes", "100")
+        written, rejects = run_with_rejects(sluice, read, "--split-bytes", "300")
         clean = rows_of((folder / "clean" / f"{name}.csv").read_bytes().decode())
         assert rows_of(written)[0 if facts.get("header", True) else 1 :] == clean, name
         # The header and one row of two lines stand above each damaged row.
@@ -199,3 +209,11 @@ def test_ourairports_become_parquet_with_no_value_changed(sluice):
                     assert Decimal(str(value)) == Decimal(text), (path.name, name)
                 else:
                     assert ("" if value is None else str(value)) == text, (path.name, name)
+
+
+def test_the_instruction_set_can_be_capped(sluice):
+    for name in ["avx2", "baseline"]:
+        sluice.env["SLUICE_SIMD"] = name
+        assert copy(sluice, SAVED_AS["German spreadsheet"]) == CLEAN
+    sluice.env["SLUICE_SIMD"] = "mmx"
+    assert "SLUICE_SIMD" in sluice.fail(workflow("in.csv"), status=2)

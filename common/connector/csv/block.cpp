@@ -22,6 +22,10 @@ constexpr uint32_t kBlankRow = 1U << 31;
 
 bool IsUtf8(std::string_view bytes) { return simdutf::validate_utf8(bytes.data(), bytes.size()); }
 
+bool IsFiller(std::string_view bytes, const Dialect& dialect) {
+  return bytes.find_first_not_of(" \r\n" + dialect.delimiter) == std::string_view::npos;
+}
+
 std::string_view FlawReason(Flaw flaw) {
   return flaw == Flaw::kUnclosedQuote
              ? "a quote is not closed; if quotes are plain text in this file, set quote: none"
@@ -47,6 +51,7 @@ int64_t Block::Read(int64_t offset, int64_t limit, std::vector<BadRecord>& bad_r
     if (next_start() > 0 || chunk_.is_last) break;
   }
   if (has_non_ascii_ && !IsUtf8(chunk_.bytes.substr(0, next_start()))) RejectInvalidUtf8(bad_records);
+  DropTotal(bad_records);
   if (!rows_.empty())
     wanted_bytes_ = std::clamp(next_start() / rows_.size() * 2 * kBatchRows, kMinBlockBytes, max_bytes_);
   return window_.OffsetOf(offset, next_start());
@@ -188,6 +193,49 @@ void Block::RejectInvalidUtf8(std::vector<BadRecord>& bad_records) {
     return false;
   });
   std::ranges::stable_sort(bad_records, {}, &BadRecord::position);
+}
+
+// A word for "total", then numbers, with a gap where other rows would have a value.
+bool Block::LooksLikeTotal(RowIndex row) {
+  constexpr std::string_view kWords[] = {"total", "totals", "grand total", "sum"};
+  const auto value = [&](size_t column) { return Trim(DecodeField(Raw(row, column), layout_.dialect, scratch_).text); };
+  std::string_view first = value(0);
+  if (first.ends_with(':')) first.remove_suffix(1);
+  if (std::ranges::none_of(kWords, [&](std::string_view word) { return EqualsIgnoreCase(first, word); })) return false;
+  const size_t width = layout_.used_names().size();
+  size_t gaps = 0;
+  for (size_t column = 1; column < width; ++column) {
+    const std::string_view text = value(column);
+    if (text.find_first_not_of("0123456789-.,' ") != std::string_view::npos) return false;
+    gaps += text.empty();
+  }
+  return gaps > 0 && gaps + 1 < width;
+}
+
+// It reads for itself, so that the answer does not depend on where the chunk ends.
+bool Block::IsLastInFile(RowIndex row) const {
+  constexpr size_t kMaxTrailerBytes = 4 << 10;
+  std::string rest(kMaxTrailerBytes, ' ');
+  const int64_t offset = window_.OffsetOf(offset_, ends()[row + width_] + 1);
+  rest.resize(window_.file().ReadAt(offset, rest.data(), rest.size()));
+  return rest.size() < kMaxTrailerBytes && IsFiller(rest, layout_.dialect);
+}
+
+void Block::DropTotal(std::vector<BadRecord>& bad_records) {
+  total_rows_ = 0;
+  if (options_.total_row == TotalRow::kKeep) return;
+  const auto last = std::find_if(rows_.rbegin(), rows_.rend(), [](RowIndex row) { return (row & kBlankRow) == 0; });
+  if (last == rows_.rend() || !LooksLikeTotal(*last)) return;
+  // A compressed file would be decoded again for a second look, so the chunk is asked first.
+  const std::string_view after = chunk_.bytes.substr(ends()[*last + width_]);
+  if (!IsFiller(after, layout_.dialect) || !IsLastInFile(*last)) return;
+  if (options_.total_row == TotalRow::kSkip) {
+    ++total_rows_;
+  } else {
+    bad_records.push_back({offset_ + static_cast<uint32_t>(ends()[*last] + 1), "",
+                           "the last row looks like a total of the others; set total_row: skip, or total_row: keep"});
+  }
+  rows_.erase(std::next(last).base());
 }
 
 void Block::WritePositions(Rows rows, int64_t* positions) const {

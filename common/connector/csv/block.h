@@ -28,6 +28,7 @@ class Block {
 
   size_t rows() const { return rows_.size(); }
   int64_t empty_rows() const { return empty_rows_; }
+  int64_t total_rows() const { return total_rows_; }
   void WritePositions(Rows rows, int64_t* positions) const;
 
   // The values of a column in some rows, ascending; in all if `rows` is null. They are valid until the next call.
@@ -47,6 +48,9 @@ class Block {
   void TakeRecord(size_t fields, std::vector<BadRecord>& bad_records);
   bool IsEmptyRow(RowIndex row, size_t fields) const;
   void RejectInvalidUtf8(std::vector<BadRecord>& bad_records);
+  bool LooksLikeTotal(RowIndex row);
+  bool IsLastInFile(RowIndex row) const;
+  void DropTotal(std::vector<BadRecord>& bad_records);
   std::string_view Raw(RowIndex row, size_t column) const;
 
   void PickRegular(size_t column, std::span<const RowIndex> rows, bool empty_is_null);
@@ -71,6 +75,7 @@ class Block {
   RowIndex last_end_ = 0;  // Of the last record so far.
   std::vector<RowIndex> rows_;
   int64_t empty_rows_ = 0;
+  int64_t total_rows_ = 0;
   bool has_quotes_ = false;
   bool has_doubled_quotes_ = false;
   bool has_carriage_returns_ = false;

@@ -14,6 +14,8 @@ namespace {
 
 using Shape = OptionSpec::Shape;
 
+constexpr std::string_view kTotalRowChoices = "reject|skip|keep";
+
 constexpr OptionSpec kReadOptions[] = {
     {"delimiter", Shape::kText, "What stands between fields. By default a comma, semicolon, tab or bar is recognised."},
     {"quote", Shape::kText,
@@ -25,6 +27,7 @@ constexpr OptionSpec kReadOptions[] = {
     {"decimal", Shape::kChoice, "The decimal mark. By default the values tell.", ".|,"},
     {"date_format", Shape::kText, "How dates are spelled, such as %d/%m/%Y. By default the values tell."},
     {"empty_rows", Shape::kChoice, "What becomes of a row without any value.", "skip|keep"},
+    {"total_row", Shape::kChoice, "What becomes of a last row like `Total,,26.50`.", kTotalRowChoices},
 };
 
 constexpr OptionSpec kWriteOptions[] = {
@@ -76,6 +79,8 @@ ReadOptions ReadOptionsOf(const Option& read, std::string_view default_delimiter
   if (const Option* nulls = read.Find("nulls")) {
     for (const Option& word : nulls->AsList()) options.nulls.push_back(word.AsText());
   }
+  if (const Option* total = read.Find("total_row"))
+    options.total_row = static_cast<TotalRow>(total->AsChoice(kTotalRowChoices));
   if (const Option* empty_rows = read.Find("empty_rows"))
     options.keep_empty_rows = empty_rows->AsChoice("skip|keep") == 1;
   return options;

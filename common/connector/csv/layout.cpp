@@ -170,16 +170,16 @@ Reading GuessDelimiter(const Chunk& chunk, size_t start, const ReadOptions& opti
   return IsColumnOfCommaNumbers(by_semicolons) ? std::move(by_semicolons) : read(",");
 }
 
-// Whether a space follows every delimiter that has a value after it.
+// Whether a space follows every delimiter that has a bare value after it.
 bool IsPadded(const Reading& reading) {
   if (reading.width() < 2 || reading.dialect.padded) return false;
   const auto is_padded = [](const Line& line) {
     return std::all_of(line.raw.begin() + 1, line.raw.end(),
-                       [](auto raw) { return raw.empty() || raw.front() == ' '; });
+                       [](auto raw) { return raw.empty() || raw.front() == ' ' || raw.front() == '"'; });
   };
   const Line& header = reading.lines[reading.header];
   // A row that does not fit may have quoted delimiters, which the padding hid.
-  return header.values > 1 && is_padded(header) &&
+  return header.raw[1].starts_with(' ') && is_padded(header) &&
          std::ranges::all_of(reading.rows(), [&](const Line& row) { return !reading.Fits(row) || is_padded(row); });
 }
 
@@ -212,6 +212,23 @@ bool HeaderLooksLikeData(const Reading& reading) {
     if (numbers[i] != static_cast<int64_t>(i)) return true;
   }
   return numbers.size() < 2;
+}
+
+// Whether every row ends with a delimiter that the header lacks.
+bool RowsEndWithDelimiter(const Reading& reading) {
+  return reading.width() > 1 && reading.rows().size() > 1 && std::ranges::all_of(reading.rows(), [&](const Line& row) {
+           return row.width() == reading.width() + 1 && row.raw.back().empty();
+         });
+}
+
+size_t CountUnnamedTail(const Reading& reading) {
+  const auto is_unused = [&](size_t column) {
+    return std::ranges::all_of(std::span(reading.lines).subspan(reading.header),
+                               [&](const Line& line) { return !reading.Fits(line) || IsBlank(line.raw[column]); });
+  };
+  size_t used = reading.width();
+  while (is_unused(used - 1)) --used;
+  return reading.width() - used;
 }
 
 // Finds the layout in one chunk from the start of a file.
@@ -316,16 +333,19 @@ class LayoutFinder {
     layout_.quotes_everything = true;
     for (const std::string_view raw : header.raw) {
       const FieldValue name = DecodeField(raw, reading.dialect, scratch);
-      layout_.quotes_everything &= name.quoted;
+      layout_.quotes_everything &= name.quoted || raw.empty();
       names.emplace_back(Trim(name.text));
     }
+    const bool rows_are_longer = !options_.keep_unnamed_tail && RowsEndWithDelimiter(reading);
+    if (rows_are_longer) names.emplace_back();
+    if (!options_.keep_unnamed_tail) layout_.unnamed_tail = rows_are_longer ? 1 : CountUnnamedTail(reading);
     layout_.names = UniqueNames(std::move(names));
     layout_.title_lines += static_cast<int64_t>(reading.header);
     for (size_t line = 0; line <= reading.header; ++line) layout_.empty_lines += reading.lines[line].empty_lines_before;
     layout_.data_offset = window_.OffsetOf(0, header.record.next());
     // After a bare CR another file might go on with LF. One column says nothing of the delimiter.
     const std::string_view preamble = chunk_.bytes.substr(0, layout_.data_offset);
-    if (preamble.ends_with('\n') && header.width() > 1) layout_.preamble = preamble;
+    if (preamble.ends_with('\n') && header.width() > 1 && !rows_are_longer) layout_.preamble = preamble;
   }
 
   Window& window_;

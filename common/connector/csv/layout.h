@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -12,6 +13,9 @@
 
 namespace sluice::csv {
 
+// What becomes of a last row like `Total,,26.50`, which would double every sum.
+enum class TotalRow : uint8_t { kReject, kSkip, kKeep };
+
 struct ReadOptions {
   Dialect dialect;
   bool has_delimiter = false;  // Whether the dialect's was given, and is not to be guessed.
@@ -19,17 +23,21 @@ struct ReadOptions {
   std::optional<int64_t> skip;
   std::vector<std::string> nulls;
   bool keep_empty_rows = false;
+  TotalRow total_row = TotalRow::kReject;
+  bool keep_unnamed_tail = false;           // Set once a value has been met there.
   std::vector<std::string> declared_names;  // They name the columns of a file without a header, if there are as many.
 
   static auto Fields(auto& self) {
     return std::tie(self.dialect, self.has_delimiter, self.header, self.skip, self.nulls, self.keep_empty_rows,
-                    self.declared_names);
+                    self.total_row, self.keep_unnamed_tail, self.declared_names);
   }
 };
 
 struct Layout {
   Dialect dialect;
   std::vector<std::string> names;  // None is blank or repeated. There are none if the file has no rows at all.
+  // So many of the last columns have neither a name nor, it seems, a value: lines end with delimiters.
+  size_t unnamed_tail = 0;
   // The header is quoted throughout, so its writer quotes all text, and `""` is how it spells a missing number.
   bool quotes_everything = false;
   int64_t title_lines = 0;
@@ -38,9 +46,11 @@ struct Layout {
   // The bytes up to the end of the header, if there is one. A file that starts with them has the same layout.
   std::string preamble;
 
+  std::span<const std::string> used_names() const { return std::span(names).first(names.size() - unnamed_tail); }
+
   static auto Fields(auto& self) {
-    return std::tie(self.dialect, self.names, self.quotes_everything, self.title_lines, self.empty_lines,
-                    self.data_offset, self.preamble);
+    return std::tie(self.dialect, self.names, self.unnamed_tail, self.quotes_everything, self.title_lines,
+                    self.empty_lines, self.data_offset, self.preamble);
   }
 };
 

@@ -35,6 +35,8 @@ class CsvReader final : public Reader {
     if (!block_) Start();
     if (!Advance(bad_records)) return std::nullopt;
     Count("empty rows skipped", block_->empty_rows());
+    Count("total rows skipped", block_->total_rows());
+    CheckUnnamedTail();
     if (CheckInferred()) ThrowOutgrown();
     return block_->rows();
   }
@@ -92,7 +94,7 @@ class CsvReader final : public Reader {
     std::map<std::string, size_t> fields;
     for (const Field& field : table_.schema) fields.emplace(AsciiLower(field.name), fields.size());
     std::map<size_t, size_t> places;
-    for (const std::string& name : layout_->names) {
+    for (const std::string& name : layout_->used_names()) {
       const auto found = fields.find(AsciiLower(name));
       if (found == fields.end()) {
         throw SchemaOutgrown(Format("{} has the further column {}", window_.file().path(), Quoted(name)),
@@ -109,7 +111,7 @@ class CsvReader final : public Reader {
     for (const ScanColumn& scanned : request_.columns) {
       const TableColumn& bound = table_.columns[scanned.field];
       WantedColumn& column = columns_.emplace_back(scanned.field);
-      if (is_usual && scanned.field < layout_->names.size()) column.place = scanned.field;
+      if (is_usual && scanned.field < layout_->used_names().size()) column.place = scanned.field;
       if (const auto found = places.find(scanned.field); found != places.end()) column.place = found->second;
       if (!column.place) continue;
       column.empty_is_null = EmptyIsNull(bound, *layout_);
@@ -128,6 +130,16 @@ class CsvReader final : public Reader {
     if (offset_ >= limit || layout_->names.empty()) return false;
     const int64_t before = std::exchange(offset_, block_->Read(offset_, limit, bad_records));
     return offset_ > before;
+  }
+
+  void CheckUnnamedTail() {
+    for (size_t place = layout_->used_names().size(); place < layout_->names.size(); ++place) {
+      if (std::ranges::all_of(block_->Pick(place, nullptr, true),
+                              [](std::string_view cell) { return Trim(cell).empty(); }))
+        continue;
+      throw SchemaOutgrown(Format("{} has a value in a column without a name", window_.file().path()),
+                           Encode(Hint{.uses_unnamed_tail = true}));
+    }
   }
 
   // Returns whether a column is outgrown.

@@ -102,12 +102,13 @@ class Sampler {
     if (table_.columns.empty()) {
       table_.first_layout = layout;
       table_.rules.expects_decimal_commas = layout.dialect.delimiter == ";";
-    } else if (std::ranges::none_of(layout.names, [&](const std::string& name) { return Find(name).has_value(); })) {
+    } else if (std::ranges::none_of(layout.used_names(),
+                                    [&](const std::string& name) { return Find(name).has_value(); })) {
       Throw(ErrorKind::kFailed, "{} has none of the columns of the files before it ({}); does it lack its header?",
             file.path(), Join(table_.first_layout.names));
     }
     std::vector<size_t> fields;
-    for (const std::string& name : layout.names) fields.push_back(FindOrAdd(name));
+    for (const std::string& name : layout.used_names()) fields.push_back(FindOrAdd(name));
     if (table_.columns.size() > kMaxColumns) {
       Throw(ErrorKind::kFailed, "with {}, the files have more than the limit of {} columns", file.path(), kMaxColumns);
     }
@@ -215,12 +216,13 @@ Location PlaceOf(const Option& read, std::string_view name) {
 
 Table BindTable(const Option& read, ReadOptions options, InferenceRules rules, const FileSet& files,
                 const Schema& declared, std::span<const std::string> hints) {
+  std::vector<Hint> learnt;
+  for (const std::string& hint : hints) learnt.push_back(Decode<Hint>(hint));
+  options.keep_unnamed_tail = std::ranges::any_of(learnt, &Hint::uses_unnamed_tail);
   Table table{std::move(options), std::move(rules)};
   Sampler sampler(table, files, declared);
   sampler.SampleFiles();
 
-  std::vector<Hint> learnt;
-  for (const std::string& hint : hints) learnt.push_back(Decode<Hint>(hint));
   const bool lacks_declared =
       std::ranges::any_of(declared, [&](const Field& field) { return !sampler.Find(field.name); });
   if (lacks_declared || table.columns.empty() || std::ranges::any_of(learnt, &Hint::has_other_columns)) {

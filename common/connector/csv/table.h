@@ -42,8 +42,11 @@ struct Hint {
   std::vector<std::pair<std::string, TypeGuess>> guesses;
   // The guesses replace the sample's, which met text that the workflow cannot use.
   bool narrows = false;
+  bool uses_unnamed_tail = false;
 
-  static auto Fields(auto& self) { return std::tie(self.has_other_columns, self.guesses, self.narrows); }
+  static auto Fields(auto& self) {
+    return std::tie(self.has_other_columns, self.guesses, self.narrows, self.uses_unnamed_tail);
+  }
 };
 
 // Samples the files. `read` gives the places for mistakes in `declared`.

@@ -9,6 +9,7 @@ import re
 import resource
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -81,10 +82,7 @@ def main() -> None:
         source = Path(folder) / "sales.parquet"
         sales = duckdb.read_parquet(str(benchmark_data() / "sales.parquet")).limit(arguments.rows)
         sales.write_parquet(str(source), compression="uncompressed")
-        engines = [
-            lambda counts: sluice_seconds(arguments.program, source, counts),
-            lambda counts: duckdb_seconds(source, counts),
-        ]
+        engines = [partial(sluice_seconds, arguments.program, source), partial(duckdb_seconds, source)]
         print("| expression | sluice | DuckDB |\n|---|---|---|")
         for sql in (sql for sql in EXPRESSIONS if re.search(arguments.word, sql)):
             reading = [f"count({column})" for column in sales.columns if re.search(rf"\b{column}\b", sql)]

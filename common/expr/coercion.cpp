@@ -65,26 +65,16 @@ Type CommonDecimal(const Type& left, const Type& right) {
   return Type::Decimal(std::min(whole_digits + scale, kMaxDecimalDigits), scale);
 }
 
+// Only if they share a field.
 std::optional<Type> CommonStruct(const Type& left, const Type& right) {
-  Schema fields(left.fields().begin(), left.fields().end());
-  const std::vector<std::string> names = NamesOf(fields);
-  for (const Field& field : right.fields()) {
-    const std::optional<size_t> index = FindName(names, field.name);
-    if (!index) {
-      fields.push_back(field);
-      continue;
-    }
-    const std::optional<Type> common = CommonType(fields[*index].type, field.type);
-    if (!common) return std::nullopt;
-    fields[*index].type = *common;
-  }
-  if (fields.size() == names.size() + right.fields().size() && !fields.empty()) return std::nullopt;
-  return WithoutOrigin(Type::Struct(std::move(fields)));
+  const std::optional<Type> united = UniteStructs(left, right, CommonType);
+  if (!united || united->fields().size() == left.fields().size() + right.fields().size()) return std::nullopt;
+  return WithoutOrigin(*united);
 }
 
 bool SameOrigins(const Type& left, const Type& right) {
-  return left.origin() == right.origin() && std::ranges::equal(left.fields(), right.fields(), SameOrigins,
-                                                               &Field::type, &Field::type);
+  return left.origin() == right.origin() &&
+         std::ranges::equal(left.fields(), right.fields(), SameOrigins, &Field::type, &Field::type);
 }
 
 // Why a quoted literal cannot be a `to`; nothing if it can.
@@ -146,9 +136,23 @@ void Unify(std::span<ExprPtr> values, std::string_view action) {
   for (ExprPtr& value : values) value = Coerce(value, *common);
 }
 
-Type AsDecimal(const Type& type) {
-  return type.is(kDecimal) ? type : Type::Decimal(type.is(kBigint) ? 19 : 10, 0);
+std::optional<Type> UniteStructs(const Type& left, const Type& right, TypeUnion unite) {
+  Schema fields(left.fields().begin(), left.fields().end());
+  const std::vector<std::string> names = NamesOf(fields);
+  for (const Field& field : right.fields()) {
+    const std::optional<size_t> index = FindName(names, field.name);
+    if (!index) {
+      fields.push_back(field);
+      continue;
+    }
+    const std::optional<Type> common = unite(fields[*index].type, field.type);
+    if (!common) return std::nullopt;
+    fields[*index].type = *common;
+  }
+  return Type::Struct(std::move(fields));
 }
+
+Type AsDecimal(const Type& type) { return type.is(kDecimal) ? type : Type::Decimal(type.is(kBigint) ? 19 : 10, 0); }
 
 Type WithoutOrigin(const Type& type) {
   if (type.is(kOpaque)) return type;

@@ -25,6 +25,10 @@ std::optional<Type> CommonTypeOf(std::span<const ExprPtr> values);
 // Casts all to that type, or throws a usage Error that starts with "cannot <action>".
 void Unify(std::span<ExprPtr> values, std::string_view action);
 
+// The fields of both structs, matched by name. `unite` gives the type of a field that is in both.
+using TypeUnion = std::optional<Type> (*)(const Type&, const Type&);
+std::optional<Type> UniteStructs(const Type& left, const Type& right, TypeUnion unite);
+
 // The decimal that holds every value of an integer or decimal type.
 Type AsDecimal(const Type& type);
 

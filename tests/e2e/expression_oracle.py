@@ -85,8 +85,21 @@ def connect(table):
     return connection
 
 
-def expected_of(connection, sql, source="data"):
+def with_tries_lifted(sql):
+    """Makes each try() a column: DuckDB 1.5 gives wrong rows, or crashes, for one inside a CASE or a try()."""
+    source = "data"
+    while (start := sql.rfind("try(")) >= 0:
+        ends = range(start + len("try("), len(sql) + 1)
+        end = next(end for end in ends if sql.count("(", start, end) == sql.count(")", start, end))
+        name = f"tried{len(source)}"
+        source = f"(select *, {sql[start:end]} as {name} from {source})"
+        sql = sql[:start] + name + sql[end:]
+    return sql, source
+
+
+def expected_of(connection, sql):
     """DuckDB's type, in our spelling, and its values as text."""
+    sql, source = with_tries_lifted(sql)
     rows = connection.execute(f"select typeof({sql}), cast({sql} as varchar) from {source}").fetchall()
     name = rows[0][0]
     for theirs, ours in TYPE_NAMES.items():
@@ -120,18 +133,12 @@ def differences(sluice, table, spellings):
     lines = []
     for (sql, spelling), (kind, values) in zip(spellings.items(), computed(sluice, table, spellings), strict=True):
         expected_kind, expected = expected_of(connection, spelling)
-        if kind != expected_kind:
+        # DuckDB forgets the type of some constants that are NULL.
+        if expected_kind not in {kind, "null"}:
             lines.append(f"{sql}: {kind}, not {expected_kind}")
-        for row in range(ROWS):
-            if same_value(kind, values[row], expected[row]):
-                continue
-            # In DuckDB 1.5, an error that try() catches in one row can spoil others, so ask about this row alone.
-            connection.execute(f"create or replace table one as from data limit 1 offset {row}")
-            _, [alone] = expected_of(connection, spelling, "one")
-            if not same_value(kind, values[row], alone):
-                inputs = {name: table[name][row].as_py() for name in table.column_names if name in words_of(sql)}
-                lines.append(f"{sql}: {values[row]!r}, not {alone!r}, for {inputs}")
-                break
+        for row in [row for row in range(ROWS) if not same_value(kind, values[row], expected[row])][:1]:
+            inputs = {name: table[name][row].as_py() for name in table.column_names if name in words_of(sql)}
+            lines.append(f"{sql}: {values[row]!r}, not {expected[row]!r}, for {inputs}")
     return lines
 
 

@@ -5,26 +5,11 @@
 #include "common/base/strings.h"
 #include "common/connector/typed/bounds.h"
 #include "common/expr/binder.h"
+#include "common/expr/coercion.h"
 #include "common/expr/evaluator.h"
 
 namespace sluice {
 namespace {
-
-std::optional<Type> UniteStructs(const Type& left, const Type& right) {
-  Schema fields(left.fields().begin(), left.fields().end());
-  const std::vector<std::string> names = NamesOf(fields);
-  for (const Field& field : right.fields()) {
-    const std::optional<size_t> index = FindName(names, field.name);
-    if (!index) {
-      fields.push_back(field);
-      continue;
-    }
-    const std::optional<Type> united = UniteTypes(fields[*index].type, field.type);
-    if (!united) return std::nullopt;
-    fields[*index].type = *united;
-  }
-  return Type::Struct(std::move(fields));
-}
 
 Column ConformStruct(const Column& column, const Type& type, RowErrors& errors) {
   Column result{.type = type, .size = column.size, .validity = column.validity};
@@ -64,7 +49,7 @@ std::optional<Type> UniteTypes(const Type& left, const Type& right) {
   if (SameWithOrigins(left, right) || right.is(TypeKind::kNull)) return left;
   if (left.is(TypeKind::kNull)) return right;
   if (left.is(TypeKind::kOpaque) || right.is(TypeKind::kOpaque)) return std::nullopt;
-  if (left.is(TypeKind::kStruct) && right.is(TypeKind::kStruct)) return UniteStructs(left, right);
+  if (left.is(TypeKind::kStruct) && right.is(TypeKind::kStruct)) return expr::UniteStructs(left, right, UniteTypes);
   if (left.is(TypeKind::kList) && right.is(TypeKind::kList)) {
     const std::optional<Type> element = UniteTypes(left.element(), right.element());
     return element ? std::optional(Type::List(*element)) : std::nullopt;

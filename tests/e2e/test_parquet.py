@@ -8,7 +8,6 @@ import math
 import random
 import shutil
 
-
 import duckdb
 import harness
 import polars
@@ -257,11 +256,13 @@ def test_columns_are_read_only_where_rows_survive(sluice):
 def test_files_are_matched_by_column_name(sluice):
     save(sluice, {"id": pa.array([1], pa.int8()), "at": [{"x": 1}], "price": [decimal.Decimal("1.5")]}, "in/a.parquet")
     save(
-        sluice, {"Price": [decimal.Decimal("10.25")], "at": [{"y": "b"}], "id": [2**40], "new": [True]}, "in/b.parquet"
+        sluice,
+        {"Price": [decimal.Decimal("10.25")], "at": [{"y": "b", "x": 2}], "id": [2**40], "new": [True]},
+        "in/b.parquet",
     )
     assert pq.read_table(copy(sluice, source="in/")).to_pylist() == [
         {"id": 1, "at": {"x": 1, "y": None}, "price": decimal.Decimal("1.50"), "new": None},
-        {"id": 2**40, "at": {"x": None, "y": "b"}, "price": decimal.Decimal("10.25"), "new": True},
+        {"id": 2**40, "at": {"x": 2, "y": "b"}, "price": decimal.Decimal("10.25"), "new": True},
     ]
 
 

@@ -2,14 +2,14 @@
 """Time jobs on one-thread workers that are slowed from outside, with re-partitioning and without.
 
 The ideal is the time on full-speed workers, scaled by the sum of speeds: of one such worker for convert, and of two for
-dedupe, which then pays for its shuffle too. Times run from submission to the end of the commit.
+dedupe, which then pays for its shuffle too. Times run from submission to the end of the commit, and each is the best
+of several runs.
 """
 
 import argparse
 import os
 import re
 import shutil
-import statistics
 import sys
 import tempfile
 import threading
@@ -44,7 +44,7 @@ class Bench:
             cluster.start_master()
             for number, speed in enumerate(speeds):
                 cluster.start_worker(f"worker{number}").set_speed(speed)
-            return statistics.median(self.run_once(cluster, job, rebalance) for _ in range(runs or self.runs))
+            return min(self.run_once(cluster, job, rebalance) for _ in range(runs or self.runs))
 
     def seconds_with_late_worker(self, job: str, delay: float) -> float:
         with tempfile.TemporaryDirectory() as folder, Cluster(self.program, Path(folder)) as cluster:

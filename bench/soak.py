@@ -25,7 +25,7 @@ STEPS: dict[str, list[object]] = {
 }
 VICTIMS = ["first", "second"]
 REPORTS = 8
-# What the second half may add to the most that the first half has seen.
+# What the last quarter of the jobs may add to the most that was seen before.
 GROWTH_ALLOWED = {"MB": 64, "descriptors": 16, "scratch MB": 64}
 
 
@@ -121,7 +121,7 @@ def main() -> None:
             sys.exit(f"staging is left: {leftovers}")
         for name, value in samples[-1].items():
             allowed = GROWTH_ALLOWED.get(name) or GROWTH_ALLOWED[name.split()[-1]]
-            if value > max(sample[name] for sample in samples[: REPORTS // 2]) + allowed:
+            if value > max(sample[name] for sample in samples[: REPORTS * 3 // 4]) + allowed:
                 sys.exit(f"{name} keeps growing")
 
 

@@ -41,6 +41,7 @@ struct Run {
   ByFinish by_finish;   // Those that own their ranges.
   ByFinish splittable;  // Those of them that could be asked for a share.
   double busy_seconds = 0;
+  double lag_seconds = 0;  // As in Worker, of the worst of them.
   std::set<WorkerId> workers;
   std::set<WorkerId> interrupted;    // Workers that were told to stop an attempt, and may not have done so yet.
   std::map<WorkerId, int> offences;  // Failures that another worker might not have had.

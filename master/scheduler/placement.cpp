@@ -33,6 +33,17 @@ bool WritesOneFile(const Plan& plan, const Stage& stage) {
   });
 }
 
+// Whether the worker would pull the stage's input from others.
+bool Fetches(const Run& run, StageId stage, const Worker& worker) {
+  const bool has_peers = !worker.profile.address.empty() && run.workers.size() > 1;
+  return has_peers && std::holds_alternative<ExchangeInput>(run.execution.plan().stages[stage].input);
+}
+
+// How long a new attempt may wait for its worker, and for those that hold its input.
+double StartSeconds(const Run& run, StageId stage, const Worker& worker) {
+  return worker.lag_seconds + (Fetches(run, stage, worker) ? run.lag_seconds : 0);
+}
+
 class Placer {
  public:
   explicit Placer(Cluster& cluster) : cluster_(cluster), roster_(cluster.roster) {
@@ -141,10 +152,9 @@ class Placer {
     const double rate = run.Rate(stage, worker);
     const double least = kLeastGainSeconds * rate;
     // Each small part would begin by waiting for other workers, where one long range can fetch ahead.
-    const bool fetches = std::holds_alternative<ExchangeInput>(plan.stages[stage].input) &&
-                         !worker.profile.address.empty() && run.workers.size() > 1;
-    double units = WritesOneFile(plan, plan.stages[stage]) && !fetches ? FilePartUnits(run, stage, worker)
-                                                                       : ShareUnits(run, stage, worker);
+    double units = WritesOneFile(plan, plan.stages[stage]) && !Fetches(run, stage, worker)
+                       ? FilePartUnits(run, stage, worker)
+                       : ShareUnits(run, stage, worker);
     units = std::max(least, std::min(units, kMostAttemptSeconds * rate));
     return WholeUnits(size - units < least / 2 ? size : units);
   }
@@ -186,8 +196,9 @@ class Placer {
   // With the time to fetch the stage's input, unless that is already part of a measurement.
   double HelperRate(const Run& run, StageId stage, const Worker& helper) const {
     const double rate = run.Rate(stage, helper);
-    const bool fetches = std::holds_alternative<ExchangeInput>(run.execution.plan().stages[stage].input);
-    if (!fetches || helper.transfer_bytes_per_second <= 0 || run.paces[stage].speeds.HasMeasured(helper)) return rate;
+    if (!Fetches(run, stage, helper) || helper.transfer_bytes_per_second <= 0 ||
+        run.paces[stage].speeds.HasMeasured(helper))
+      return rate;
     return 1 / (1 / rate + 1 / (helper.transfer_bytes_per_second * run.UnitsPerByte(stage)));
   }
 
@@ -213,6 +224,7 @@ class Placer {
   // Asks for the share with which the attempt and its helpers, who start after `wait_seconds`, finish together.
   bool AskIfWorthwhile(Attempt& attempt, const Worker& helper, int helpers, double wait_seconds) {
     const Run& run = *attempt.run;
+    wait_seconds += StartSeconds(run, attempt.stage, helper);
     const double window_seconds = attempt.finish_at - cluster_.now - wait_seconds;
     if (window_seconds <= 0 || Room(run, attempt.stage) <= 0) return false;
     const double advantage =
@@ -244,7 +256,8 @@ class Placer {
       if (helper == nullptr || helper->profile.address == roster_.at(attempt.worker).profile.address) continue;
       const double redo_seconds =
           static_cast<double>(attempt.portion.range.size()) / HelperRate(run, attempt.stage, *helper);
-      const double patience = redo_seconds + 1.2 * cluster_.tuning.busy_report_seconds(roster_.all().size());
+      const double patience = StartSeconds(run, attempt.stage, *helper) + redo_seconds +
+                              1.2 * cluster_.tuning.busy_report_seconds(roster_.all().size());
       const bool is_timed = run.paces[attempt.stage].speeds.HasMeasured(*helper);
       if (!is_timed || attempt.portion.strikes > 0 || cluster_.now - attempt.reported_at < patience) continue;
       cluster_.Double(attempt);

@@ -11,6 +11,7 @@ using Outcome = AttemptSpan::Outcome;
 
 constexpr double kStallNoticeShare = 0.1;  // Of the limit.
 constexpr double kLagMemory = 0.95;        // From one report to the next.
+constexpr double kMostLagSeconds = 0.5;    // A longer silence is an accident, not a habit.
 constexpr int kMostDoublings = 4;
 
 double BackedOff(double seconds, const Attempt& attempt) {
@@ -150,7 +151,8 @@ void FollowProgress(Cluster& cluster, Attempt& attempt, const AttemptReport& rep
   cluster.roster.Update(worker, [&] { worker.speed = speed; });
   const double overdue_seconds =
       cluster.now - attempt.reported_at - cluster.tuning.busy_report_seconds(cluster.roster.all().size());
-  worker.lag_seconds = std::max(overdue_seconds, kLagMemory * worker.lag_seconds);
+  worker.lag_seconds = std::clamp(overdue_seconds, kLagMemory * worker.lag_seconds, kMostLagSeconds);
+  run.lag_seconds = std::max(worker.lag_seconds, kLagMemory * run.lag_seconds);
   worker.busy_seconds += seconds;
   run.busy_seconds += seconds;
 

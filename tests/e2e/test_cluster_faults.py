@@ -81,6 +81,38 @@ def test_shuffle_output_lost_while_it_is_being_read(sluice, cluster):
     assert any(span["stage"] == 0 and span["origin"] == "retry" for span in status["timeline"])
 
 
+def test_a_damaged_shuffle_file_is_made_again(sluice, cluster):
+    job = SlowJob(sluice, shuffles=True)
+    name = start(cluster, job, "a", lease=15, options=["--memory", "1MB"])
+    cluster.status_when(name, running_on("a", stage=1))
+    files = [path for path in cluster.scratch.rglob("*") if path.is_file()]
+    assert files
+    for path in files:
+        with open(path, "r+b") as file:
+            content = bytearray(file.read())
+            content[::1000] = bytes(byte ^ 1 for byte in content[::1000])
+            os.pwrite(file.fileno(), content, 0)
+    hurry(cluster, "a")
+    status = cluster.outcome(name)
+    job.check(status)
+    assert "made again" in notes(status)
+
+
+def test_a_master_whose_disk_is_full_stops_and_says_so(sluice, cluster):
+    master = cluster.start_master()
+    job = SlowJob(sluice)
+    job.path.write_text(job.path.read_text() + "#" * 20_000)
+    resource.prlimit(master.process.pid, resource.RLIMIT_FSIZE, (10_000, 10_000))
+    client = cluster.spawn("client", *cluster.client_words("run", job.path, "--json"))
+    assert master.process.wait(30) == 1
+    assert "cannot use the store" in master.log()
+    cluster.start_master()
+    cluster.start_worker("a")
+    assert client.process.wait(60) == 0, client.log()
+    [status] = cluster.ask("jobs")
+    job.check(status)
+
+
 def test_a_drained_worker_hands_its_work_on(sluice, cluster):
     job = SlowJob(sluice, shuffles=True)
     name = start(cluster, job, lease=15)

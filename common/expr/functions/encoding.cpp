@@ -120,7 +120,8 @@ View Decode(View bytes) {
 std::string UrlEncode(View text) {
   std::string encoded;
   for (const char c : text) {
-    const bool plain = ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') || View("-_.~").find(c) != View::npos;
+    const bool plain =
+        ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') || View("-_.~").find(c) != View::npos;
     plain ? encoded += c : encoded += {'%', kUpperDigits[static_cast<uint8_t>(c) >> 4], kUpperDigits[c & 15]};
   }
   return encoded;
@@ -131,7 +132,8 @@ std::string UrlDecode(View text) {
   std::string decoded;
   for (size_t i = 0; i < text.size(); ++i) {
     const View digits = text.substr(i + 1, 2);
-    const bool escaped = text[i] == '%' && digits.size() == 2 && digits.find_first_not_of("0123456789abcdefABCDEF") == View::npos;
+    const bool escaped =
+        text[i] == '%' && digits.size() == 2 && digits.find_first_not_of("0123456789abcdefABCDEF") == View::npos;
     decoded += escaped ? ByteOfHex(digits, text) : text[i];
     i += escaped ? 2 : 0;
   }
@@ -169,8 +171,9 @@ std::string Braced(View format, fmt::format_args values) {
       grouped = true;
       continue;
     }
-    const bool ends_field = c == '}' || format.substr(i + 1).starts_with('}');
-    if (grouped && ends_field && (c == '}' || c > '9')) {
+    // fmt's own mark for grouping goes before the type letter, if there is one.
+    const bool is_type_letter = c > '9' && format.substr(i + 1).starts_with('}');
+    if (grouped && (c == '}' || is_type_letter)) {
       respelled += 'L';
       grouped = false;
     }
@@ -232,7 +235,9 @@ Column Uuid(Call& call) {
   for (size_t row = 0; row < call.rows(); ++row) {
     char* text = bytes.data() + row * kShape.size();
     for (size_t i = 0; i < kShape.size(); ++i) {
-      text[i] = kShape[i] == 'x' ? kLowerDigits[text[i] & 15] : kShape[i] == 'y' ? kLowerDigits[8 + (text[i] & 3)] : kShape[i];
+      text[i] = kShape[i] == 'x'   ? kLowerDigits[text[i] & 15]
+                : kShape[i] == 'y' ? kLowerDigits[8 + (text[i] & 3)]
+                                   : kShape[i];
     }
     result.data<Text>()[row] = Text::FromPadded(text, kShape.size());
   }

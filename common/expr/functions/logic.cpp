@@ -1,6 +1,7 @@
 // Comparisons, three-valued logic and the conditional forms.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "common/data/compare.h"
 #include "common/data/hash.h"
@@ -18,7 +19,7 @@ using enum TypeKind;
 template <typename T>
 bool Equal(const T& left, const T& right) {
   if constexpr (std::is_floating_point_v<T>) {
-    return (left == right) | ((left != left) & (right != right));
+    return (left == right) | (std::isnan(left) & std::isnan(right));
   } else if constexpr (std::is_same_v<T, Text>) {
     if (!right.is_inline() && left.head() == right.head()) return left == right;
     return ((left.head() ^ right.head()) | (left.tail() ^ right.tail())) == 0;
@@ -30,7 +31,7 @@ bool Equal(const T& left, const T& right) {
 template <typename T>
 bool Less(const T& left, const T& right) {
   if constexpr (std::is_floating_point_v<T>) {
-    return (left < right) | ((left == left) & (right != right));
+    return (left < right) | (!std::isnan(left) & std::isnan(right));
   } else {
     return left < right;
   }

@@ -229,3 +229,13 @@ def test_runs_that_write_one_target_at_once_are_never_blended(sluice, write):
     blocks = [rows[first : first + 3] for first in range(0, len(rows), 3)]
     assert len(blocks) == (4 if "mode" in write else 1)
     assert all(block == [f"{n},{block[0][2:]}" for n in (1, 2, 3)] for block in blocks)
+
+
+def test_rows_beyond_memory_still_make_one_row_group_in_order(sluice, many_rows):
+    sluice.write("in.csv", many_rows)
+    steps = [{"derive": {"p": "n % 50", "wide": "k || k || k || k"}}]
+    sluice.run(job({"path": "parts/", "partition_by": "p"}, steps=steps), "--memory", "64MB", "--threads", "1")
+    (part,) = (sluice.folder / "parts/p=7").iterdir()
+    file = pq.ParquetFile(part)
+    assert file.num_row_groups == 1
+    assert file.read()["n"].to_pylist() == list(range(7, 300_000, 50))

@@ -1,5 +1,7 @@
 #include "common/connector/file/part_writer.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <climits>
 #include <numeric>
@@ -9,6 +11,8 @@
 #include "common/base/strings.h"
 #include "common/connector/file/partition_names.h"
 #include "common/data/column_builder.h"
+#include "common/data/serialize.h"
+#include "common/io/sequential_file.h"
 #include "common/text/format.h"
 
 namespace sluice::files {
@@ -18,6 +22,9 @@ namespace {
 constexpr int64_t kLeastHeldBytes = 4 << 20;
 constexpr int64_t kMostHeldBytes = 256 << 20;
 constexpr int64_t kShareOfBudget = 8;
+// With thousands of partitions that still gives each only a few rows, which wait on disk for more.
+constexpr size_t kFragmentRows = 16384;
+constexpr size_t kMostWaitingBatches = 128;
 constexpr size_t kMaxPartitions = 1'000'000;
 constexpr uint32_t kNoPartition = UINT32_MAX;
 
@@ -132,6 +139,63 @@ class PartitionTable {
   std::vector<std::string> folders_;
 };
 
+// Rows that are too few to be a fragment, by partition, in a local file that has no name.
+class WaitingRows {
+ public:
+  // Without a folder, nothing can wait.
+  explicit WaitingRows(std::string folder) : folder_(std::move(folder)) {}
+
+  bool has_rows(uint32_t partition) const { return partition < queues_.size() && queues_[partition].rows > 0; }
+
+  // False if the partition now has enough for a fragment.
+  bool TryAdd(uint32_t partition, const Batch& held, Rows rows) {
+    queues_.resize(std::max<size_t>(queues_.size(), partition + 1));
+    Queue& queue = queues_[partition];
+    const bool is_full = queue.rows + rows.size() >= kFragmentRows || queue.batches.size() == kMostWaitingBatches;
+    if (is_full || folder_.empty()) return false;
+    if (!file_) Create(held);
+    const Buffer serialized = SerializeBatch(held.Take(rows));
+    const std::string_view bytes(serialized.data(), serialized.size());
+    queue.batches.push_back({file_->size(), std::ssize(bytes), Checksum(bytes)});
+    queue.rows += rows.size();
+    file_->Write(bytes);
+    return true;
+  }
+
+  // Makes all that was added readable by Drain.
+  void Flush() {
+    if (file_) file_->Flush();
+  }
+
+  void Drain(uint32_t partition, const std::function<void(const Batch&)>& take) {
+    if (!has_rows(partition)) return;
+    const Queue queue = std::exchange(queues_[partition], {});
+    for (const Extent& extent : queue.batches) {
+      const Buffer bytes(extent.size);
+      file_->descriptor().ReadChecked(extent, bytes.data());
+      take(DeserializeBatch(bytes, types_));
+    }
+  }
+
+ private:
+  struct Queue {
+    std::vector<Extent> batches;
+    size_t rows = 0;
+  };
+
+  void Create(const Batch& example) {
+    for (const Column& column : example.columns) types_.push_back(column.type);
+    const std::string path = JoinPath(folder_, PartName(Stamp::New().id));
+    file_.emplace(Descriptor::Open(path, O_RDWR | O_CREAT | O_EXCL), 0, Lifetime::kTemporary);
+    LocalStore()->RemoveFile(path);
+  }
+
+  std::string folder_;
+  std::vector<Type> types_;
+  std::optional<SequentialFile> file_;
+  std::vector<Queue> queues_;
+};
+
 class PartitionWriter : public Writer {
  public:
   PartitionWriter(const StagedTarget& target, const WriteContext& context)
@@ -139,7 +203,8 @@ class PartitionWriter : public Writer {
         memory_(context.memory),
         held_(context.memory),
         file_(target, context, Lifetime::kTemporary, ""),
-        table_(target.state()) {}
+        table_(target.state()),
+        waiting_(target.ScratchFolder(context.staging)) {}
 
   void Write(const Batch& batch, RowErrors& errors) override {
     table_.Assign(batch, partitions_, errors);
@@ -153,11 +218,11 @@ class PartitionWriter : public Writer {
     }
     const bool fits =
         bytes < std::min(kMostHeldBytes, memory_.limit_bytes() / kShareOfBudget) && held_.TryResize(bytes);
-    if (!fits && bytes >= kLeastHeldBytes) Flush();
+    if (!fits && bytes >= kLeastHeldBytes) Flush(/*is_last=*/false);
   }
 
   std::string Finish() override {
-    Flush();
+    Flush(/*is_last=*/true);
     return file_.Finish();
   }
 
@@ -176,7 +241,7 @@ class PartitionWriter : public Writer {
     return order;
   }
 
-  void Flush() {
+  void Flush(bool is_last) {
     std::vector<uint32_t> ends;
     const std::vector<uint32_t> order = GroupRows(ends);
     Batch held{.rows = partitions_.size()};
@@ -188,24 +253,31 @@ class PartitionWriter : public Writer {
     std::vector<PartitionFragment> index;
     for (uint32_t partition = 0, begin = 0; partition < ends.size(); begin = ends[partition++]) {
       const Rows rows = Rows(order).subspan(begin, ends[partition] - begin);
-      if (!rows.empty()) index.push_back(WriteFragment(table_.folders()[partition], held, rows));
+      const bool is_due =
+          rows.empty() ? is_last && waiting_.has_rows(partition) : is_last || !waiting_.TryAdd(partition, held, rows);
+      if (is_due) index.push_back(WriteFragment(partition, held, rows));
     }
+    waiting_.Flush();
     if (!index.empty()) file_.WriteIndex(Encode(index));
     columns_.clear();
     partitions_.clear();
     held_.Resize(0);
   }
 
-  PartitionFragment WriteFragment(const std::string& folder, const Batch& held, Rows rows) {
+  PartitionFragment WriteFragment(uint32_t partition, const Batch& held, Rows rows) {
+    const std::string& folder = table_.folders()[partition];
     const int64_t offset = file_.size();
     FragmentEncoder encoder(target_.encoder(), target_.state().compression, file_, memory_);
-    for (size_t done = 0; done < rows.size(); done += kBatchRows) {
+    const auto write = [&](const Batch& batch) {
       RowErrors errors;
-      encoder.Write(held.Take(rows.subspan(done, std::min(kBatchRows, rows.size() - done))), errors);
-      if (!errors.empty()) {
-        Throw(ErrorKind::kFailed, "cannot write a row of {}: {}", JoinPath(target_.state().path, folder),
-              errors[0].reason);
-      }
+      encoder.Write(batch, errors);
+      if (errors.empty()) return;
+      Throw(ErrorKind::kFailed, "cannot write a row of {}: {}", JoinPath(target_.state().path, folder),
+            errors[0].reason);
+    };
+    waiting_.Drain(partition, write);
+    for (size_t done = 0; done < rows.size(); done += kBatchRows) {
+      write(held.Take(rows.subspan(done, std::min(kBatchRows, rows.size() - done))));
     }
     const Fragment fragment = encoder.Finish();
     file_.Write(fragment.summary);
@@ -217,6 +289,7 @@ class PartitionWriter : public Writer {
   Reservation held_;
   StagedFile file_;
   PartitionTable table_;
+  WaitingRows waiting_;
   std::vector<ColumnBuilder> columns_;
   std::vector<uint32_t> partitions_;  // Of each row held.
 };

@@ -27,6 +27,8 @@ class Generator:
     """A fact table that is united with others and joined to dimensions, with steps in no useful order."""
 
     def __init__(self, seed: int) -> None:
+        # Nothing that drops rows may pass a check, so workflows with many of them have few enough states to visit all.
+        self.check_share = [0.1, 0.3, 0.5, 0.7][seed % 4]
         self.random = random.Random(seed)
         self.datasets: dict[str, Any] = {}
         self.count = 0
@@ -62,7 +64,7 @@ class Generator:
                 before: Steps = [rename, {"drop": ["y"]}, *(self.unary(own) for _ in range(self.random.randint(0, 2)))]
                 steps.append({"join": {"with": self.other("dimension", before), "on": ["k"]}})
                 columns = {name: columns[name] + own[name] for name in columns}
-            elif kind < 0.4:
+            elif kind < 0.2 + 0.8 * self.check_share:
                 self.count += 1
                 steps.append({"check": "k is not null"})
             else:
@@ -92,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[12, 20, 40, 70, 700], help="activities")
     parser.add_argument("--sluice", type=Path, default=Path("build/sluice"))
-    parser.add_argument("--workflows", type=int, default=10, help="of each size")
+    parser.add_argument("--workflows", type=int, default=12, help="of each size")
     args = parser.parse_args()
     print("| activities | search | states | cost / as written | median ms | most ms | worst gap to the optimum |")
     with tempfile.TemporaryDirectory() as name:

@@ -75,6 +75,7 @@ void JobOptions::Declare(const Command& command) {
   command.Text("--connections", "FILE", connections_file, "A YAML file of database connections");
   session.Declare(command);
   command.Choice("--optimizer", optimizer, {"heuristic", "exhaustive", "greedy", "off"}, "How to search for a plan");
+  command.Integer("--max-states", max_states, 1, 1'000'000, Format("The budget of exhaustive search [{}]", max_states));
   command.Choice("--rebalance", rebalance, {"on", "off"}, "Whether idle workers take over part of running tasks");
   command.Choice("--cache", cache, {"on", "off"}, "Whether results that are often used are kept and reused");
   command.Integer("--split-bytes", split_bytes, 1, INT64_MAX, "Reads inputs in ranges of this size, for tests");
@@ -92,7 +93,8 @@ Submission JobOptions::SubmissionOfText(Document workflow) const {
                         .optimizer = ModeNamed(optimizer),
                         .rebalance = rebalance == "on",
                         .cache = cache == "on",
-                        .split_bytes = split_bytes};
+                        .split_bytes = split_bytes,
+                        .max_states = max_states};
   if (!connections_file.empty()) submission.connections = ReadDocument(connections_file);
   for (const std::string& param : params) {
     auto [name, value] = SplitAssignment("-p", param);

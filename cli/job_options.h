@@ -40,6 +40,7 @@ struct JobOptions {
   std::string rebalance = "on";
   std::string cache = "on";
   int64_t split_bytes = 0;
+  int64_t max_states = Submission().max_states;
 
   void Declare(const Command& command);
 

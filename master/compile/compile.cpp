@@ -15,7 +15,7 @@ Plan Compile(const Submission& submission, const CompileContext& context) {
   const Statistics statistics(written, context.read_record);
 
   const auto search_start = std::chrono::steady_clock::now();
-  const Optimized optimized = Optimize(written, statistics.shares(), submission.optimizer);
+  const Optimized optimized = Optimize(written, statistics.shares(), submission.optimizer, submission.max_states);
   const std::chrono::duration<double> search_time = std::chrono::steady_clock::now() - search_start;
 
   const bool preview = submission.purpose == Purpose::kPreview;

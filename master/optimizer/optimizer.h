@@ -38,9 +38,6 @@ struct Optimized {
   bool within_budget = true;  // Whether exhaustive search saw every state.
 };
 
-inline constexpr int64_t kDefaultStateBudget = 50'000;
-
-Optimized Optimize(const Workflow& written, const Shares& shares, OptimizerMode mode,
-                   int64_t state_budget = kDefaultStateBudget);
+Optimized Optimize(const Workflow& written, const Shares& shares, OptimizerMode mode, int64_t state_budget);
 
 }  // namespace sluice

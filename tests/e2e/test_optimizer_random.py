@@ -17,7 +17,7 @@ CHECKS = {"check", "not_null", "unique", "foreign_key"}
 
 def outcome(sluice, generated, mode):
     """Each target's rows and the rows that checks rejected; None if the run fails on a bad row."""
-    done = sluice.command("run", "job.yaml", "--optimizer", mode, "--state", f"state-{mode}")
+    done = sluice.command("run", "job.yaml", "--optimizer", mode, "--max-states", 1000, "--state", f"state-{mode}")
     assert done.returncode in (0, 1), done.stderr
     if done.returncode == 1:
         assert mode == "off", done.stderr

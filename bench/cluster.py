@@ -143,8 +143,8 @@ class Cluster:
         return list(map(str, [*self.prefix, self.program, *words, *connection]))
 
     def command(self, *words: object, key: Path | None = None) -> subprocess.CompletedProcess[str]:
-        words = tuple(self.client_words(*words, key=key))
-        return subprocess.run(words, cwd=self.folder, capture_output=True, text=True, timeout=600, check=False)
+        line = self.client_words(*words, key=key)
+        return subprocess.run(line, cwd=self.folder, capture_output=True, text=True, timeout=600, check=False)
 
     def ask(self, *words: object) -> Any:
         """What a command prints with --json, whatever its exit status."""

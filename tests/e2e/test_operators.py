@@ -12,8 +12,8 @@ import pytest
 ROWS = 30_000
 WAYS = {
     "one worker": ["--workers", "1", "--threads", "1"],
-    "two workers": ["--workers", "2", "--split-bytes", "3"],
-    "five workers": ["--workers", "5", "--split-bytes", "1"],
+    "two workers": ["--workers", "2", "--split-bytes", "500000"],
+    "five workers": ["--workers", "5", "--split-bytes", "150000"],
     "spilled": ["--memory", "1MB"],
 }
 

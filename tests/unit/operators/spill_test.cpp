@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "common/base/error.h"
 #include "common/data/serialize.h"
 #include "common/data/value.h"
 #include "worker/operators/sorter.h"

@@ -41,7 +41,9 @@ def random_table(seed, rows, prefix=""):
         "real": pa.array(column(lambda: rng.choice(reals))),
         "ratio": pa.array(column(lambda: rng.randrange(-(10**6), 10**6) / 64)),
         "price": pa.array(column(lambda: Decimal(rng.randrange(-(10**6), 10**6)) / 100), pa.decimal128(10, 2)),
-        "wide": pa.array(column(lambda: Decimal(rng.randrange(-99, 99) * 10 ** rng.choice([0, 25]))), pa.decimal128(30)),
+        "wide": pa.array(
+            column(lambda: Decimal(rng.randrange(-99, 99) * 10 ** rng.choice([0, 25]))), pa.decimal128(30)
+        ),
         "day": pa.array(column(lambda: rng.randrange(18_000, 18_400)), pa.date32()),
         "flag": pa.array(column(lambda: rng.random() < 0.9)),
         "items": pa.array(column(lambda: [rng.choice([None, 1, 2, 3]) for _ in range(rng.randrange(4))])),
@@ -96,7 +98,11 @@ def join_case(how, keys, source="a"):
     steps = [{"join": {"with": "b", "on": {key: f"b_{key}" for key in keys}, "how": how}}]
     columns = ["id", "items"] + ([] if how in ("semi", "anti") else ["b_id", "b_tag", "b_name", "b_items"])
     condition = " and ".join(f"{key} = b_{key}" for key in keys)
-    return source, [*steps, {"select": columns}], f"select {', '.join(columns)} from {source} {how} join b on {condition}"
+    return (
+        source,
+        [*steps, {"select": columns}],
+        f"select {', '.join(columns)} from {source} {how} join b on {condition}",
+    )
 
 
 @pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi", "anti"])
@@ -119,7 +125,11 @@ def test_set_operations_match_nulls(sluice, inputs):
     cases = {
         "other": ("few", steps, f"select {columns} from few"),
         "minus": ("a", [*steps, {"difference": "other"}], f"select {columns} from a except select {columns} from few"),
-        "shared": ("a", [*steps, {"intersect": "other"}], f"select {columns} from a intersect select {columns} from few"),
+        "shared": (
+            "a",
+            [*steps, {"intersect": "other"}],
+            f"select {columns} from a intersect select {columns} from few",
+        ),
     }
     check(sluice, inputs, cases)
 
@@ -173,7 +183,12 @@ def test_aggregates(sluice, inputs, calls):
 
 def test_dedupe_and_distinct(sluice, inputs):
     cases = {"different": ("a", [{"distinct": ["name", "tag"]}], "select distinct name, tag from a")}
-    for key, order in [("dense", ["day desc"]), ("name", ["tag", "wide desc"]), ("hot", ["real"]), ("sparse", ["items"])]:
+    for key, order in [
+        ("dense", ["day desc"]),
+        ("name", ["tag", "wide desc"]),
+        ("hot", ["real"]),
+        ("sparse", ["items"]),
+    ]:
         sql = f"from a qualify row_number() over (partition by {key} order by {', '.join(order)}, id) = 1"
         cases["by_" + key] = ("a", [{"dedupe": {"key": [key], "order_by": order}}], sql)
     check(sluice, inputs, cases)
@@ -198,7 +213,9 @@ def test_sorts_are_stable(sluice, inputs):
 
 def test_unnest(sluice, inputs):
     steps = [{"select": ["id", "items"]}, {"unnest": "items"}]
-    check(sluice, inputs, {"elements": ("a", steps, "select id, unnest(items) as items from a -- ordered")}, spills=False)
+    check(
+        sluice, inputs, {"elements": ("a", steps, "select id, unnest(items) as items from a -- ordered")}, spills=False
+    )
 
 
 WINDOW_CALLS = [
@@ -284,8 +301,15 @@ def test_keys_with_the_same_hash_stay_apart(sluice):
     # The hash of (p, q) is mix(mix(p) ^ q), which is the same for all of these.
     keys = [(p, (mix(p) + 2**63) % 2**64 - 2**63) for p in range(5)]
     sluice.write("in.csv", "p,q\n" + "".join(f"{p},{q}\n" * (p + 1) for p, q in keys))
-    counts = {"read": "in.csv", "steps": [{"filter": "p < 4"}, {"aggregate": {"by": ["p", "q"], "values": {"n": "count(*)"}}}]}
-    steps = [{"lookup": {"with": "counts", "on": ["p", "q"], "columns": ["n"]}}, {"distinct": ["p", "n"]}, {"sort": ["p"]}]
+    counts = {
+        "read": "in.csv",
+        "steps": [{"filter": "p < 4"}, {"aggregate": {"by": ["p", "q"], "values": {"n": "count(*)"}}}],
+    }
+    steps = [
+        {"lookup": {"with": "counts", "on": ["p", "q"], "columns": ["n"]}},
+        {"distinct": ["p", "n"]},
+        {"sort": ["p"]},
+    ]
     assert sluice.csv("in.csv", steps, datasets={"counts": counts}) == "p,n\n0,1\n1,2\n2,3\n3,4\n4,\n"
 
 

@@ -19,6 +19,8 @@ class ExchangeWriter {
   virtual void Add(uint32_t bucket, Batch batch) = 0;
   // Returns the bytes in each bucket.
   virtual std::vector<int64_t> Finish() = 0;
+  // Of the batches that did not fit in memory.
+  virtual int64_t disk_bytes() const = 0;
 };
 
 // The output of a producing attempt cannot be had, or fails its checksum.

@@ -54,9 +54,7 @@ void ExchangeSender::Send(const Batch& batch, double progress) {
   } else if (exchange_.buckets == 1) {
     partitioner_.Add(batch, 0);
   } else if (exchange_.kind == Exchange::Kind::kKeep) {
-    const auto bucket = std::min(static_cast<uint32_t>(progress * exchange_.buckets), exchange_.buckets - 1);
-    if (std::exchange(kept_bucket_, bucket) != bucket) partitioner_.Flush();
-    partitioner_.Add(batch, bucket);
+    partitioner_.Add(batch, std::min(static_cast<uint32_t>(progress * exchange_.buckets), exchange_.buckets - 1));
   } else {
     buckets_.resize(batch.rows);
     const Batch keys = Project(batch, ordering_.places);

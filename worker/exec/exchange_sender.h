@@ -30,6 +30,7 @@ class ExchangeSender {
   void Send(const Batch& batch, double progress);
   // Returns the bytes in each bucket.
   std::vector<int64_t> Finish();
+  int64_t disk_bytes() const { return writer_->disk_bytes(); }
 
  private:
   void RouteByHash(const Batch& keys);
@@ -42,7 +43,6 @@ class ExchangeSender {
   Partitioner partitioner_;
   std::vector<uint64_t> words_;
   std::vector<uint32_t> buckets_;
-  uint32_t kept_bucket_ = 0;
 };
 
 }  // namespace sluice::exec

@@ -75,7 +75,10 @@ class Attempt {
         result_.receipts.push_back({write.target, write.rows, write.writer->Finish()});
       });
     }
-    for (auto& [exchange, sender] : senders_) result_.outputs.push_back({exchange, sender.Finish()});
+    for (auto& [exchange, sender] : senders_) {
+      result_.outputs.push_back({exchange, sender.Finish()});
+      if (sender.disk_bytes() > 0) result_.counters["shuffle bytes on disk"] += sender.disk_bytes();
+    }
     bad_rows.Finish(result_);
   }
 

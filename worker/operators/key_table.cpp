@@ -15,7 +15,16 @@ namespace {
 constexpr uint64_t kDirectPlacesPerKey = 8;
 constexpr size_t kPrefetchRows = 16;
 // Smaller tables stay in the cache, where prefetching only costs.
-constexpr size_t kPrefetchFromSlots = 1 << 15;
+constexpr size_t kPrefetchFromSlots = 1 << 16;
+constexpr size_t kSparseKeys = 1 << 14;
+
+// A small table is kept emptier: it has the room, and every collision is a mispredicted branch.
+size_t SlotsFor(size_t keys) { return std::max(keys * 2, std::min(keys, kSparseKeys) * 4); }
+
+// An array that fits the cache is worth having even when it is nearly empty.
+uint64_t WidestDirectSpan(uint64_t keys) {
+  return std::max(keys * kDirectPlacesPerKey, std::min<uint64_t>(keys * 256, 1 << 18));
+}
 
 }  // namespace
 
@@ -41,25 +50,44 @@ class KeyTable::Prints {
   std::vector<uint64_t> computed_;
 };
 
-inline size_t KeyTable::HomeOf(uint64_t print) const {
-  print *= 0x9E3779B97F4A7C15ULL;
-  return (print ^ (print >> 32)) * 0xD6E8FEB86659FD93ULL >> shift_;
-}
+// Searches the slots. As a small value, it stays in registers while a loop writes to memory.
+class KeyTable::Slots {
+ public:
+  explicit Slots(const std::vector<Slot>& slots)
+      : slots_(slots.data()), mask_(slots.size() - 1), shift_(64 - std::countr_zero(slots.size())) {}
 
-// The slot that holds the print, or else the free one where it belongs.
-inline size_t KeyTable::SlotOf(uint64_t print) const {
-  const size_t mask = ~size_t{0} >> shift_;
-  size_t place = HomeOf(print);
-  while (slots_[place].print != print && slots_[place].id != kAbsent) place = (place + 1) & mask;
-  return place;
-}
+  // The slot that holds the print, or else the free one where it belongs.
+  size_t PlaceOf(uint64_t print) const {
+    size_t place = HomeOf(print);
+    // One branch for both tests, since either alone is hard to predict.
+    while (std::min<uint64_t>(slots_[place].print ^ print, slots_[place].id ^ kAbsent) != 0)
+      place = (place + 1) & mask_;
+    return place;
+  }
+
+  // Asks for the slot that a later row will need.
+  void Prefetch(const uint64_t* prints, size_t row, size_t rows) const {
+    if (mask_ >= kPrefetchFromSlots && row + kPrefetchRows < rows)
+      __builtin_prefetch(&slots_[HomeOf(prints[row + kPrefetchRows])]);
+  }
+
+ private:
+  size_t HomeOf(uint64_t print) const {
+    print *= 0x9E3779B97F4A7C15ULL;
+    return (print ^ (print >> 32)) * 0xD6E8FEB86659FD93ULL >> shift_;
+  }
+
+  const Slot* slots_;
+  size_t mask_;
+  int shift_;
+};
 
 void KeyTable::ResizeSlots(size_t keys) {
-  const std::vector<Slot> old =
-      std::exchange(slots_, std::vector<Slot>(std::bit_ceil(std::max<size_t>(keys * 2, 4096))));
-  shift_ = 64 - std::countr_zero(slots_.size());
+  const size_t count = std::bit_ceil(SlotsFor(keys < kSparseKeys ? keys * 2 : keys));
+  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<size_t>(count, 16)));
+  const Slots slots(slots_);
   for (const Slot& slot : old) {
-    if (slot.id != kAbsent) slots_[SlotOf(slot.print)] = slot;
+    if (slot.id != kAbsent) slots_[slots.PlaceOf(slot.print)] = slot;
   }
 }
 
@@ -78,15 +106,15 @@ void KeyTable::MakeRoomForIntegers(const Prints& prints, size_t rows) {
   const uint64_t span = static_cast<uint64_t>(highest) - static_cast<uint64_t>(lowest);
   const size_t keys = size_ + rows;
   if (span < direct_.size() && static_cast<uint64_t>(lowest) - direct_base_ < direct_.size() - span) return;
-  if (keys * 2 <= slots_.size()) return;
-  if (span < keys * kDirectPlacesPerKey) {
+  if (SlotsFor(keys) <= slots_.size()) return;
+  if (span < WidestDirectSpan(keys)) {
     slots_ = std::vector<Slot>();
     // Keys mostly rise, so that is where most of the spare room goes.
     direct_base_ = static_cast<uint64_t>(lowest) - span / 4;
     direct_.assign(span * 2 + 1, kAbsent);
     Reindex();
   } else {
-    const bool was_direct = !std::exchange(direct_, {}).empty();
+    const bool was_direct = !std::exchange(direct_, std::vector<uint32_t>()).empty();
     ResizeSlots(keys);
     if (was_direct) Reindex();
   }
@@ -106,7 +134,7 @@ void KeyTable::Reindex() {
 std::vector<uint32_t> KeyTable::Assign(const Prints& prints, size_t rows, uint32_t* ids) {
   std::vector<uint32_t> fresh(rows);
   const uint64_t* values = prints.values;
-  const auto assign = [&, valid = prints.valid, first = size_](auto locate) {
+  const auto assign = [&, rows, ids, valid = prints.valid, first = size_](auto locate) {
     uint32_t* fresh_rows = fresh.data();
     uint32_t next = first;
     for (uint32_t row = 0; row < rows; ++row) {
@@ -125,9 +153,9 @@ std::vector<uint32_t> KeyTable::Assign(const Prints& prints, size_t rows, uint32
       return direct[values[row] - base];
     });
   } else {
-    assign([&, prefetch = slots_.size() >= kPrefetchFromSlots](uint32_t row) -> uint32_t& {
-      if (prefetch && row + kPrefetchRows < rows) __builtin_prefetch(&slots_[HomeOf(values[row + kPrefetchRows])]);
-      Slot& slot = slots_[SlotOf(values[row])];
+    assign([values, rows, slots = Slots(slots_), places = slots_.data()](uint32_t row) -> uint32_t& {
+      slots.Prefetch(values, row, rows);
+      Slot& slot = places[slots.PlaceOf(values[row])];
       slot.print = values[row];
       return slot.id;
     });
@@ -167,7 +195,7 @@ uint64_t KeyTable::ResolveCollision(const Batch& keys, uint32_t row, uint64_t pr
   const std::vector<Direction> directions(keys_.size());
   uint32_t id = 0;
   do {
-    id = slots_[SlotOf(++print)].id;
+    id = slots_[Slots(slots_).PlaceOf(++print)].id;
   } while (id != kAbsent && CompareRows(keys.columns, row, keys_, id, directions) != 0);
   return print;
 }
@@ -180,7 +208,7 @@ void KeyTable::Insert(const Batch& keys, std::vector<uint32_t>& ids) {
   const Prints prints(keys);
   if (prints.exact) {
     MakeRoomForIntegers(prints, keys.rows);
-  } else if ((size_ + keys.rows) * 2 > slots_.size()) {
+  } else if (SlotsFor(size_ + keys.rows) >= slots_.size()) {
     ResizeSlots(size_ + keys.rows);
   }
   ids.resize(keys.rows);
@@ -188,7 +216,7 @@ void KeyTable::Insert(const Batch& keys, std::vector<uint32_t>& ids) {
   if (prints.exact) return;
   for (const uint32_t row : Mismatches(keys, ids)) {
     const uint64_t print = ResolveCollision(keys, row, prints.values[row]);
-    Slot& slot = slots_[SlotOf(print)];
+    Slot& slot = slots_[Slots(slots_).PlaceOf(print)];
     if (slot.id == kAbsent) {
       slot = {print, size_++};
       Store(keys, {&row, 1});
@@ -209,10 +237,10 @@ void KeyTable::Find(const Batch& keys, std::vector<uint32_t>& ids) const {
       ids[row] = place < direct_.size() ? direct_[place] : kAbsent;
     }
   } else {
-    const size_t prefetched = slots_.size() >= kPrefetchFromSlots ? rows : 0;
+    const Slots slots(slots_);
     for (size_t row = 0; row < rows; ++row) {
-      if (row + kPrefetchRows < prefetched) __builtin_prefetch(&slots_[HomeOf(values[row + kPrefetchRows])]);
-      ids[row] = slots_[SlotOf(values[row])].id;
+      slots.Prefetch(values, row, rows);
+      ids[row] = slots_[slots.PlaceOf(values[row])].id;
     }
   }
   if (const uint8_t* valid = prints.valid) {
@@ -221,7 +249,7 @@ void KeyTable::Find(const Batch& keys, std::vector<uint32_t>& ids) const {
   }
   if (prints.exact) return;
   for (const uint32_t row : Mismatches(keys, ids))
-    ids[row] = slots_[SlotOf(ResolveCollision(keys, row, values[row]))].id;
+    ids[row] = slots_[Slots(slots_).PlaceOf(ResolveCollision(keys, row, values[row]))].id;
 }
 
 size_t KeyTable::bytes() const {

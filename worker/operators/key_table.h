@@ -33,14 +33,14 @@ class KeyTable {
     uint32_t id = kAbsent;
   };
   class Prints;
+  class Slots;
 
   void MakeRoomForIntegers(const Prints& prints, size_t rows);
   void ResizeSlots(size_t keys);
   void Reindex();
   // Gives ids to rows by their prints alone, and returns the rows that were new.
   std::vector<uint32_t> Assign(const Prints& prints, size_t rows, uint32_t* ids);
-  size_t HomeOf(uint64_t print) const;
-  size_t SlotOf(uint64_t print) const;
+
   void Store(const Batch& keys, Rows rows);
   // The rows whose id is that of another key with the same hash.
   std::vector<uint32_t> Mismatches(const Batch& keys, Rows ids) const;
@@ -52,7 +52,6 @@ class KeyTable {
   std::vector<Column> keys_;
 
   std::vector<Slot> slots_;
-  int shift_ = 0;
 
   // For one integer.
   uint32_t null_id_ = kAbsent;

@@ -9,29 +9,33 @@
 
 namespace sluice::exec {
 
-// Buffers each bucket, so that its batches are large, own their bytes and keep the rows' order.
+// Gathers many rows and then deals them out a column at a time, so that each bucket's batches are large, own their
+// bytes, waste no memory and keep the rows' order.
 class Partitioner {
  public:
   using Deliver = std::function<void(uint32_t bucket, Batch batch)>;
 
   Partitioner(uint32_t buckets, const Workspace& workspace, Deliver deliver);
 
+  // A partitioner is given rows in only one of these two ways.
   void Add(const Batch& batch, uint32_t bucket);
   // `buckets` has one entry for each row.
   void Add(const Batch& batch, std::span<const uint32_t> buckets);
   void Flush();
 
  private:
-  void Append(const Batch& batch, Rows rows, uint32_t bucket);
-  void Flush(uint32_t bucket);
+  void MakeRoom(const Batch& batch);
+  void Hold(const Batch& batch);
+  void Deal(const Batch& held);
 
-  std::vector<BatchBuilder> buffers_;
+  uint32_t buckets_;
   Deliver deliver_;
-  size_t buffer_bytes_;
-  size_t held_bytes_ = 0;
+  size_t most_bytes_;
   Allowance allowance_;
-  std::vector<uint32_t> ends_;
-  std::vector<uint32_t> dealt_;
+  BatchBuilder held_;
+  size_t room_rows_ = 0;                // What `held_` has reserved, once the size of a row is known.
+  std::vector<uint32_t> held_buckets_;  // One for each row; empty if all go to `only_bucket_`.
+  uint32_t only_bucket_ = 0;
 };
 
 // Rows on disk, parted by the hash of their keys.

@@ -139,7 +139,7 @@ class ContinuousQuantile final : public Sorted {
     return value;
   }
 
-  // Decimals are cut toward zero, and timestamps are rounded.
+  // As in DuckDB, timestamps are rounded, short decimals are cut downward, and wide ones toward zero.
   template <typename T>
   static T Between(T low, T high, double share, const Type& type) {
     if constexpr (std::is_same_v<T, double>) {
@@ -147,9 +147,9 @@ class ContinuousQuantile final : public Sorted {
     } else {
       const UInt128 gap = static_cast<UInt128>(high) - static_cast<UInt128>(low);
       const double distance = static_cast<double>(gap) * share;
-      const double whole = !type.is(TypeKind::kDecimal)           ? std::round(distance)
-                           : distance < -static_cast<double>(low) ? std::ceil(distance)
-                                                                  : std::floor(distance);
+      const double whole = !type.is(TypeKind::kDecimal)                                          ? std::round(distance)
+                           : sizeof(T) == sizeof(Int128) && distance < -static_cast<double>(low) ? std::ceil(distance)
+                                                                                                 : std::floor(distance);
       return static_cast<T>(static_cast<UInt128>(low) + std::min(static_cast<UInt128>(whole), gap));
     }
   }

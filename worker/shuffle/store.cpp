@@ -45,6 +45,8 @@ class OutputWriter final : public ExchangeWriter {
     return std::move(sizes_);
   }
 
+  int64_t disk_bytes() const override { return file_end_; }
+
  private:
   bool TryHold(int64_t bytes) {
     const double most = kMemoryShare * static_cast<double>(store_.memory.limit_bytes());

@@ -41,19 +41,19 @@ struct Session::State {
   // Gives nothing if `interruption` rings first.
   std::optional<std::string> Call(std::string_view kind, std::string body, double patience_seconds,
                                   const Bell* interruption = nullptr) {
-    const auto is_interrupted = [&] { return interruption != nullptr && interruption->Take(); };
-    if (embedded) return line->Call(kind, std::move(body), INFINITY, is_interrupted);
+    if (embedded) return line->Call(kind, std::move(body), INFINITY, [] { return false; }, interruption);
     // Counted in checks rather than by the clock, so that a pause of this process is not blamed on the master.
     int checks = 0;
-    return line->Call(kind, std::move(body), kResendSeconds, [&] {
+    const auto gives_up = [&] {
       const bool is_waiting = patience_seconds > kPatienceSeconds;
       if (++checks == std::lround(kAbsenceNoticeSeconds / Line::kGiveUpCheckSeconds) && is_waiting) {
         LogWarning("no answer from the master at {}; waiting for it to come back", address);
       }
-      if (checks * Line::kGiveUpCheckSeconds < patience_seconds) return is_interrupted();
+      if (checks * Line::kGiveUpCheckSeconds < patience_seconds) return false;
       Throw(ErrorKind::kFailed, "no answer from a master at {} in {:g} s; is `sluice master` listening there?", address,
             patience_seconds);
-    });
+    };
+    return line->Call(kind, std::move(body), kResendSeconds, gives_up, interruption);
   }
 
   std::optional<JobStatus> AwaitEnd(const JobId& job, const std::function<void(const JobStatus&)>& on_progress,

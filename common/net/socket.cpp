@@ -301,7 +301,7 @@ void Line::Send(const Message& message) {
 void Line::LingerOnClose() { state_->socket.set(zmq::sockopt::linger, kLingerMilliseconds); }
 
 std::optional<std::string> Line::Call(std::string_view kind, std::string body, double resend_seconds,
-                                      const std::function<bool()>& gives_up) {
+                                      const std::function<bool()>& gives_up, const Bell* interruption) {
   const uint64_t id = ++state_->requests;
   const Message request = Request{id, std::string(kind), std::move(body)};
   double check_at = SteadySeconds() + kGiveUpCheckSeconds;
@@ -310,7 +310,8 @@ std::optional<std::string> Line::Call(std::string_view kind, std::string body, d
       Send(request);
       resend_at = SteadySeconds() + resend_seconds;
     }
-    Wait(check_at - SteadySeconds());
+    Wait(check_at - SteadySeconds(), {interruption});
+    if (interruption != nullptr && interruption->Take()) return std::nullopt;
     while (std::optional<Message> message = Receive()) {
       auto* reply = std::get_if<Reply>(&*message);
       if (reply == nullptr || reply->id != id) continue;

@@ -81,10 +81,10 @@ class Line {
   // Gives what has been sent a moment to leave, when the Network ends.
   void LingerOnClose();
 
-  // Sends a request, again after each `resend_seconds`, and returns the body of its reply; nothing if `gives_up` says
-  // so first. That is asked after each kGiveUpCheckSeconds. Throws the Error that the reply holds.
+  // Sends a request, again after each `resend_seconds`, and returns the body of its reply, or throws the Error that it
+  // holds. Gives nothing if `interruption` rings first, or `gives_up` says so; that is asked each kGiveUpCheckSeconds.
   std::optional<std::string> Call(std::string_view kind, std::string body, double resend_seconds,
-                                  const std::function<bool()>& gives_up);
+                                  const std::function<bool()>& gives_up, const Bell* interruption = nullptr);
 
  private:
   struct State;

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from runner import HERE, benchmark_data, script, time_sluice
+from runner import HERE, benchmark_data, script, time_sluice, warm
 
 TABLES = ["sales", "orders", "customers", "products", "stores"]
 # The hand-made order is timed both ways, and the faster counts.
@@ -17,6 +17,7 @@ VARIANTS = [("careless", "off"), ("careless", "heuristic"), ("best", "off"), ("b
 
 def median_seconds(program: Path, case: dict[str, Any], data: Path, runs: int) -> list[float]:
     seconds: list[list[float]] = [[] for _ in VARIANTS]
+    warm(data)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         for _ in range(runs):

@@ -11,12 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from runner import HERE, benchmark_data, script, time_sluice
+from runner import HERE, benchmark_data, script, time_sluice, warm
 
 
 def measure(program: Path, job: str, data: Path, peers: list[str], runs: int) -> tuple[dict[str, float], int]:
     seconds: dict[str, list[float]] = {name: [] for name in ["sluice", *peers]}
     peak_megabytes = 0
+    warm(data)
     for run in range(runs):
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)

@@ -54,7 +54,7 @@ class Race:
             db.sql("vacuum analyze sales; checkpoint")
             self.report(
                 "PostgreSQL extract",
-                lambda: [path.unlink() for path in self.scratch.glob("sales.*")],
+                lambda: list(map(os.unlink, self.scratch.glob("sales.*"))),
                 lambda: db.sql(f"\\copy sales to '{self.scratch}/sales.csv' csv header"),
                 lambda: self.copy(f"{db.url}#sales", f"{self.scratch}/sales.parquet"),
             )

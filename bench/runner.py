@@ -29,6 +29,14 @@ def benchmark_data(scale: float = 1, seed: int = 1) -> Path:
     return data
 
 
+def warm(folder: Path) -> None:
+    """Brings the files into the page cache, so that whoever reads them first is not the one to wait for the disk."""
+    for path in folder.rglob("*.*"):
+        with open(path, "rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
 def time_sluice(program: Path, arguments: Sequence[str | Path], scratch: Path) -> tuple[float, int]:
     """Runs `sluice run` with empty state. Returns seconds and peak resident megabytes."""
     shutil.rmtree(scratch / "state", ignore_errors=True)

@@ -45,6 +45,13 @@ template <typename T>
 void ClearUnlessEqual(const Column& left, Rows left_rows, const Column& right, Rows right_rows, uint8_t* same) {
   const T* left_values = left.data<T>();
   const T* right_values = right.data<T>();
+  if constexpr (std::is_same_v<T, Text>) {
+    // Long texts lie two cache misses away, and the call that compares them keeps those from overlapping.
+    for (size_t i = 0; i < left_rows.size(); ++i) {
+      __builtin_prefetch(left_values[left_rows[i]].data());
+      __builtin_prefetch(right_values[right_rows[i]].data());
+    }
+  }
   if (!left.validity && !right.validity) {
     for (size_t i = 0; i < left_rows.size(); ++i) same[i] &= left_values[left_rows[i]] == right_values[right_rows[i]];
     return;

@@ -27,6 +27,8 @@ bool IsNeedier(const Run* left, const Run* right) {
 }
 
 bool WritesOneFile(const Plan& plan, const Stage& stage) {
+  // Connecting to a server for each small part would cost more than copying the parts does.
+  if (stage.max_attempts != INT64_MAX) return false;
   return std::any_of(stage.operations.begin(), stage.operations.end(), [&](const Operation& operation) {
     const auto* write = std::get_if<WriteOp>(&operation.op);
     return write != nullptr && plan.targets[write->target].spec.connector == "file";

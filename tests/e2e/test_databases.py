@@ -429,7 +429,8 @@ def test_a_server_that_restarts_during_the_load_gets_the_rows_once(sluice, postg
 
 def test_a_full_server_is_waited_for(sluice, postgres, t):
     postgres.sql(
-        f"create role {t} login password 'x' connection limit 1; create table {t} as select 1 id; grant all on {t} to {t}"
+        f"create role {t} login password 'x' connection limit 1; "
+        f"create table {t} as select 1 id; grant all on {t} to {t}"
     )
     url = postgres.url.replace(f"etl:{QUOTED_PASSWORD}", f"{t}:x")
     with subprocess.Popen([postgres.client()[0], url], stdin=subprocess.PIPE) as holder:

@@ -3,6 +3,7 @@
 #include <simdutf.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "common/base/strings.h"
 #include "common/connector/csv/simd_scan.h"
@@ -30,6 +31,25 @@ std::string_view FlawReason(Flaw flaw) {
   return flaw == Flaw::kUnclosedQuote
              ? "a quote is not closed; if quotes are plain text in this file, set quote: none"
              : "text follows a closing quote; double a quote inside quotes, or set `escape`, or quote: none";
+}
+
+// Copies a word at a time, up to and with the first quote in it. Both ends are padded, and every quote is doubled.
+std::string_view Undoubled(std::string_view text, char quote, char* const begin) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const char* const end = text.data() + text.size();
+  char* out = begin;
+  for (const char* in = text.data(); in < end;) {
+    uint64_t word = 0;
+    std::memcpy(&word, in, sizeof(word));
+    std::memcpy(out, &word, sizeof(word));
+    const uint64_t differs = word ^ (kOnes * static_cast<unsigned char>(quote));
+    const uint64_t quotes = (differs - kOnes) & ~differs & (kOnes << 7);
+    const size_t kept =
+        std::min<size_t>({std::countr_zero(quotes) / 8 + 1U, sizeof(word), static_cast<size_t>(end - in)});
+    out += kept;
+    in += kept + (quotes != 0 ? 1 : 0);
+  }
+  return {begin, out};
 }
 
 }  // namespace
@@ -274,18 +294,11 @@ void Block::PickRegular(size_t column, std::span<const RowIndex> rows, bool empt
 void Block::UndoubleQuotes(size_t count) {
   const char quote = *layout_.dialect.quote;
   for (size_t index = 0; index < count; ++index) {
-    std::string_view rest = cells_[index];
+    const std::string_view rest = cells_[index];
     // A bare field follows a delimiter or line end, or starts the chunk.
     if (rest.empty() || rest.data() == chunk_.bytes.data() || rest.data()[-1] != quote) continue;
-    size_t found = rest.find(quote);
-    if (found == std::string_view::npos) continue;
-    char* const begin = unescaped_.Allocate(rest.size());
-    char* out = begin;
-    for (; found != std::string_view::npos; found = rest.find(quote)) {
-      out += rest.copy(out, found + 1);
-      rest.remove_prefix(found + 2);
-    }
-    cells_[index] = {begin, out + rest.copy(out, rest.size())};
+    if (rest.find(quote) != std::string_view::npos)
+      cells_[index] = Undoubled(rest, quote, unescaped_.Allocate(rest.size()));
   }
 }
 

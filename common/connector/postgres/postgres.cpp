@@ -1,5 +1,7 @@
 // PostgreSQL, through libpq.
 #include <libpq-fe.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -22,6 +24,7 @@ using database::TextRows;
 constexpr size_t kMaxNameBytes = 63;
 constexpr int kFirstVersionWithPageScans = 140000;
 constexpr int kTypeModifierOffset = 4;
+constexpr useconds_t kGatherMicroseconds = 1000;
 constexpr double kPageBytes = 8192;
 // 4713 BC to AD 294276, as days.
 constexpr Int128 kFirstDay = -2'440'550;
@@ -173,7 +176,11 @@ class CopyOut final : public database::RowStream {
   bool Next(std::span<ColumnBuilder> columns, std::span<RowErrors> errors) override {
     while (true) {
       char* data = nullptr;
-      const int size = PQgetCopyData(link_, &data, 0);
+      int size = PQgetCopyData(link_, &data, 1);
+      if (size == 0) {
+        LetRowsGather();
+        size = PQgetCopyData(link_, &data, 0);
+      }
       if (size == -2) ThrowFailure(link_, nullptr);
       if (size == -1) break;
       const std::unique_ptr<char, decltype(&PQfreemem)> owner(data, PQfreemem);
@@ -188,6 +195,12 @@ class CopyOut final : public database::RowStream {
   }
 
  private:
+  // The server sends 8 KB at a time, and waking a waiting reader for each costs both sides more than the rows do.
+  void LetRowsGather() const {
+    pollfd socket{.fd = PQsocket(link_), .events = POLLIN};
+    if (poll(&socket, 1, 0) == 0) usleep(kGatherMicroseconds);
+  }
+
   PGconn* link_;
   bool is_first_ = true;
 };

@@ -32,5 +32,8 @@ int main(int argc, char** argv) {
     sluice::AddStatusCommand(program);
     sluice::AddCancelCommand(program);
     sluice::AddWorkersCommand(program);
+    sluice::AddUiCommand(program);
+    sluice::AddCompletionCommand(program);
+    sluice::AddSchemaCommand(program);
   });
 }

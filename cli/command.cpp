@@ -48,6 +48,28 @@ std::string ExplainFailure(const CLI::App& program, const CLI::ParseError& error
   return Format("unexpected {}{}", Quoted(unknown.front()), DidYouMean(unknown.front(), known));
 }
 
+CommandOutline::Switch SwitchOf(const CLI::Option& option) {
+  CommandOutline::Switch outline{.takes_value = option.get_items_expected_max() > 0};
+  for (const std::string& name : option.get_snames()) outline.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) outline.names.push_back("--" + name);
+  if (option.get_type_name().find('|') != std::string::npos)
+    outline.choices = CLI::detail::split(option.get_type_name(), '|');
+  return outline;
+}
+
+void AddOutlines(const CLI::App& command, std::vector<std::string> path, std::vector<CommandOutline>& outlines) {
+  path.push_back(command.get_name());
+  CommandOutline outline{path};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->nonpositional()) outline.options.push_back(SwitchOf(*option));
+  }
+  for (const CLI::App* child : command.get_subcommands(nullptr)) {
+    outline.subcommands.push_back(child->get_name());
+    AddOutlines(*child, path, outlines);
+  }
+  outlines.push_back(std::move(outline));
+}
+
 void PrintLine(std::FILE* stream, std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stream);
   if (!text.ends_with('\n')) std::fputc('\n', stream);
@@ -109,6 +131,12 @@ void Command::Flag(const std::string& names, bool& value, const std::string& hel
 
 void Command::Examples(const std::vector<std::string>& lines) const {
   app_->footer("Examples:\n  " + Join(lines, "\n  "));
+}
+
+std::vector<CommandOutline> Command::Outlines() const {
+  std::vector<CommandOutline> outlines;
+  AddOutlines(*app_, {}, outlines);
+  return outlines;
 }
 
 void Command::OnRun(std::function<int()> action) const {

@@ -17,6 +17,19 @@ inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitMistake = 2;
 
+// The words that a command takes, for shells to complete.
+struct CommandOutline {
+  struct Switch {
+    std::vector<std::string> names;  // With their dashes.
+    bool takes_value = false;
+    std::vector<std::string> choices;
+  };
+
+  std::vector<std::string> path;  // From "sluice" on.
+  std::vector<std::string> subcommands;
+  std::vector<Switch> options;
+};
+
 // A handle on the program or one of its commands. Variables given to it must outlive the parse, so a command keeps
 // them in what Keep returns. Their values at the time are the defaults.
 class Command {
@@ -49,6 +62,9 @@ class Command {
   void Flag(const std::string& names, bool& value, const std::string& help) const;
 
   void Examples(const std::vector<std::string>& lines) const;
+
+  // Of this command and all below it.
+  std::vector<CommandOutline> Outlines() const;
 
   // What the command does, giving the exit status. An Error that it throws is printed, and sets the status.
   void OnRun(std::function<int()> action) const;

@@ -14,6 +14,9 @@ void AddCopyCommand(const Command& program);
 void AddFunctionsCommand(const Command& program);
 void AddMasterCommand(const Command& program);
 void AddWorkerCommand(const Command& program);
+void AddUiCommand(const Command& program);
+void AddCompletionCommand(const Command& program);
+void AddSchemaCommand(const Command& program);
 // These four are in jobs.cpp.
 void AddJobsCommand(const Command& program);
 void AddStatusCommand(const Command& program);

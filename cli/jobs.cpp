@@ -5,8 +5,7 @@
 #include "cli/job_options.h"
 #include "cli/summary.h"
 #include "cli/table.h"
-#include "common/text/format_scalar.h"
-#include "common/text/json_writer.h"
+#include "common/wire/status_json.h"
 
 namespace sluice {
 namespace {
@@ -35,52 +34,8 @@ void DeclareHistory(const Command& command, Arguments& arguments) {
   command.Text("--state", "DIR", arguments.state_folder, "Without a cluster: the state folder of embedded runs");
 }
 
-std::string TimeText(int64_t microseconds) {
-  char text[kMaxScalarBytes];
-  return {text, WriteTimestamp(microseconds - microseconds % 1'000'000, text)};
-}
-
-void WriteJob(const JobStatus& status, JsonWriter& json) {
-  WriteSummaryMembers(status, json);
-  json.Member("owner", status.owner);
-  json.Member("submitted", TimeText(status.submitted_microseconds) + "Z");
-}
-
-void WriteSpan(const AttemptSpan& span, JsonWriter& json) {
-  json.Object([&] {
-    json.Member("attempt", span.attempt);
-    json.Member("stage", span.stage);
-    json.Member("worker", span.worker);
-    json.Member("begin", span.range.begin);
-    json.Member("end", span.range.end);
-    json.Member("start_seconds", span.start_seconds);
-    json.Member("end_seconds", span.end_seconds);
-    json.Member("origin", OriginName(span.origin));
-    json.Member("outcome", OutcomeName(span.outcome));
-  });
-}
-
-void WriteWorker(const WorkerStatus& worker, JsonWriter& json) {
-  json.Object([&] {
-    json.Member("name", worker.name);
-    json.Member("state", StateName(worker.state));
-    json.Member("address", worker.address);
-    json.Member("threads", worker.threads);
-    json.Member("running", worker.running);
-    json.Member("memory_bytes", worker.memory_bytes);
-    json.Member("speed", worker.speed);
-    json.Member("transfer_bytes_per_second", worker.transfer_bytes_per_second);
-    json.Member("busy_seconds", worker.busy_seconds);
-    json.Member("seconds_connected", worker.seconds_connected);
-  });
-}
-
 void PrintJobs(const std::vector<JobStatus>& jobs, bool as_json) {
-  if (as_json) {
-    JsonWriter json;
-    json.Array(jobs, [&](const JobStatus& job) { json.Object([&] { WriteJob(job, json); }); });
-    return PrintResult(json.Take());
-  }
+  if (as_json) return PrintResult(JobsJson(jobs));
   if (jobs.empty()) return PrintMessage("There are no jobs.");
   Table table{.heading = {{"job", "status", "submitted (UTC)", "seconds", "done", "rows read", "workflow"}},
               .right_aligned = {false, false, false, true, true, true}};
@@ -93,22 +48,12 @@ void PrintJobs(const std::vector<JobStatus>& jobs, bool as_json) {
 }
 
 void PrintStatus(const JobStatus& status, bool as_json) {
-  if (!as_json) return PrintResult(SummaryText(status));
-  JsonWriter json;
-  json.Object([&] {
-    WriteJob(status, json);
-    json.Key("timeline").Array(status.timeline, [&](const AttemptSpan& span) { WriteSpan(span, json); });
-  });
-  PrintResult(json.Take());
+  PrintResult(as_json ? JobJson(status) : SummaryText(status));
 }
 
 void PrintWorkers(std::vector<WorkerStatus> workers, bool as_json) {
   std::sort(workers.begin(), workers.end(), [](const auto& left, const auto& right) { return left.name < right.name; });
-  if (as_json) {
-    JsonWriter json;
-    json.Array(workers, [&](const WorkerStatus& worker) { WriteWorker(worker, json); });
-    return PrintResult(json.Take());
-  }
+  if (as_json) return PrintResult(WorkersJson(workers));
   if (workers.empty()) return PrintMessage("No worker is connected; start one with `sluice worker`.");
   Table table{.heading = {{"worker", "state", "address", "running", "threads", "memory", "speed"}},
               .right_aligned = {false, false, false, true, true, true, true}};

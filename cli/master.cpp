@@ -1,7 +1,9 @@
 #include "cli/commands.h"
+#include "cli/server_options.h"
 #include "common/log/log.h"
 #include "common/net/threads.h"
 #include "master/service/service.h"
+#include "master/web/site.h"
 
 namespace sluice {
 namespace {
@@ -13,6 +15,7 @@ struct Arguments {
   std::string listen = Format("127.0.0.1:{}", kDefaultMasterPort);
   std::string state_folder;
   Tuning tuning;
+  ServerOptions server;
 };
 
 int RunMaster(const Arguments& arguments) {
@@ -23,13 +26,22 @@ int RunMaster(const Arguments& arguments) {
     Throw(ErrorKind::kUsage, "--lease and --stall must be at least 0.1 seconds");
   }
   const Address listen = Address::Parse(arguments.listen, kDefaultMasterPort);
-  StartServerLog();
+  const bool has_http = arguments.server.HasHttp();
+  arguments.server.StartLog();
   const Bell& stop = StopSignal();
   auto master = std::make_unique<MasterService>(arguments.state_folder, listen, arguments.tuning);
+  std::unique_ptr<HttpServer> http;
+  if (has_http) {
+    http = arguments.server.StartHttp(kDefaultMasterHttpPort, MasterSite(*master));
+    master->AnnouncePage({arguments.server.scheme(), http->address().host, http->address().port});
+  }
   LogInfo("listening on {}", master->address().ToString());
   master->Run(stop);
   LogInfo("stopping; jobs under way go on at the next start");
-  RunWithin(kShutdownSeconds, [service = master.release()] { delete service; });
+  RunWithin(kShutdownSeconds, [port = http.release(), service = master.release()] {
+    delete port;
+    delete service;
+  });
   return kExitDone;
 }
 
@@ -44,7 +56,9 @@ void AddMasterCommand(const Command& program) {
                "The journal and keys; the first start writes admin.key and worker.key");
   command.Seconds("--lease", arguments.tuning.lease_seconds, "A worker that is not heard for this long is given up");
   command.Seconds("--stall", arguments.tuning.stall_seconds, "A task that makes no progress for this long runs again");
-  command.Examples({"sluice master --state /var/lib/sluice", "sluice master --state state --listen 0.0.0.0:7450"});
+  arguments.server.Declare(command, "Serves the status page, /metrics, /healthz and /readyz");
+  command.Examples(
+      {"sluice master --state /var/lib/sluice", "sluice master --state state --listen 0.0.0.0:7450 --http 7451"});
   command.OnRun([&] { return RunMaster(arguments); });
 }
 

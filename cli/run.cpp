@@ -1,6 +1,9 @@
 #include "cli/commands.h"
 #include "cli/job_options.h"
 #include "cli/summary.h"
+#include "common/io/file_store.h"
+#include "common/io/local_files.h"
+#include "master/web/page.h"
 
 namespace sluice {
 namespace {
@@ -9,11 +12,25 @@ struct Arguments {
   std::string file;
   JobOptions job;
   std::string engine = "sluice";
+  std::string report_file;
   bool detach = false;
   bool json = false;
 };
 
+// The exit status stays the job's, since a script would take a failure to mean that nothing was published.
+void WriteReport(const std::string& path, const JobStatus& status) {
+  try {
+    LocalStore()->MakeFolder(ParentOf(ResolvePath(path)));
+    const std::unique_ptr<OutputFile> file = LocalStore()->Create(ResolvePath(path), Lifetime::kTemporary);
+    file->Write(ReportHtml(status));
+    file->Close();
+  } catch (const Error& problem) {
+    PrintMessage(Format("warning: there is no report: {}", problem.what()));
+  }
+}
+
 int Detach(const Arguments& arguments, const Submission& submission) {
+  if (!arguments.report_file.empty()) Throw(ErrorKind::kUsage, "--report needs the job's end; leave out --detach");
   if (!arguments.job.session.cluster.given()) {
     Throw(ErrorKind::kUsage, "--detach needs --master: without a cluster, the job runs in this process");
   }
@@ -27,7 +44,12 @@ int Run(const Arguments& arguments) {
   if (arguments.engine == "spark") Throw(ErrorKind::kUsage, "this version of sluice cannot run on Spark");
   const Submission submission = arguments.job.SubmissionOfFile(arguments.file);
   if (arguments.detach) return Detach(arguments, submission);
-  return ReportOutcome(arguments.job.RunToEnd(submission), arguments.json);
+  if (!arguments.report_file.empty() && !arguments.report_file.ends_with(".html")) {
+    Throw(ErrorKind::kUsage, "--report replaces the file that it names, whose name must end in .html");
+  }
+  const JobStatus status = arguments.job.RunToEnd(submission);
+  if (!arguments.report_file.empty()) WriteReport(arguments.report_file, status);
+  return ReportOutcome(status, arguments.json);
 }
 
 }  // namespace
@@ -39,6 +61,7 @@ void AddRunCommand(const Command& program) {
   arguments.job.Declare(command);
   command.Choice("--engine", arguments.engine, {"sluice", "spark"}, "What runs the workflow");
   command.Flag("--detach", arguments.detach, "Prints the job's id, and leaves it running on the cluster");
+  command.Text("--report", "FILE.html", arguments.report_file, "Writes the plan, its rows and a timeline as one page");
   command.Flag("--json", arguments.json, "Prints the outcome as one JSON object");
   command.Examples({"sluice run sales.yaml", "sluice run sales.yaml -p day=2026-03-01 --memory 2GB",
                     "sluice run sales.yaml --master etl1:7400 --key admin.key --detach"});

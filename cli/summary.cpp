@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/table.h"
 #include "common/text/json_writer.h"
+#include "common/wire/status_json.h"
 
 namespace sluice {
 
@@ -27,25 +28,6 @@ std::string SummaryText(const JobStatus& status) {
               : Format("Job {} is {}: {:.0f}% after {:.1f} s. {}\n", status.id, StateName(status.state),
                        status.progress * 100, status.seconds, status.message);
   return text + table.ToString();
-}
-
-void WriteSummaryMembers(const JobStatus& status, JsonWriter& json) {
-  json.Member("job", status.id);
-  json.Member("workflow", status.workflow);
-  json.Member("status", StateName(status.state));
-  if (!status.message.empty()) json.Member("message", status.message);
-  json.Member("seconds", status.seconds);
-  json.Member("progress", status.progress);
-  json.Member("rows_read", status.rows_read);
-  json.Member("targets", status.targets);
-  json.Member("rejected", status.rejected);
-  json.Member("counters", status.counters);
-  json.Member("splits", status.splits);
-  json.Member("retries", status.retries);
-  json.Member("cache_hits", status.cache_hits);
-  json.Member("spilled_bytes", status.spilled_bytes);
-  json.Member("shuffled_bytes", status.shuffled_bytes);
-  json.Member("notes", status.notes);
 }
 
 std::string SummaryJson(const JobStatus& status) {

@@ -10,11 +10,6 @@ namespace sluice {
 // Rows read, written and rejected; or why the job failed.
 std::string SummaryText(const JobStatus& status);
 
-class JsonWriter;
-
-// Inside an object.
-void WriteSummaryMembers(const JobStatus& status, JsonWriter& json);
-
 // One object on one line.
 std::string SummaryJson(const JobStatus& status);
 

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/server_options.h"
 #include "cli/session.h"
 #include "common/io/local_files.h"
-#include "common/log/log.h"
 #include "common/net/threads.h"
 #include "worker/service/service.h"
 
@@ -22,6 +22,7 @@ struct Arguments {
   std::string listen;
   std::string advertise;
   double drain_seconds = 20;
+  ServerOptions server;
 };
 
 WorkerLinks LinksOf(const Arguments& arguments) {
@@ -37,19 +38,27 @@ WorkerLinks LinksOf(const Arguments& arguments) {
   return links;
 }
 
+HttpSite SiteOf(const WorkerMeters& meters, const MemoryBudget& memory) {
+  return {[&] { return meters.Collect(memory); }, [&] { return meters.is_ready(); }};
+}
+
 int RunWorker(const Arguments& arguments) {
   const WorkerLinks links = LinksOf(arguments);
   const int threads = arguments.threads > 0 ? static_cast<int>(arguments.threads) : DefaultThreads();
-  StartServerLog();
+  const bool has_http = arguments.server.HasHttp();
+  arguments.server.StartLog();
   const Bell& stop = StopSignal();
   auto resources = std::make_unique<WorkerResources>(
       arguments.scratch_folder.empty() ? DefaultStateFolder() + "/scratch" : arguments.scratch_folder,
       arguments.memory_bytes > 0 ? arguments.memory_bytes : DefaultMemoryBytes(), threads);
   auto worker = std::make_unique<WorkerService>(
       *resources, links, arguments.name.empty() ? Format("{}-{}", HostName(), getpid()) : arguments.name, threads);
+  std::unique_ptr<HttpServer> http;
+  if (has_http) http = arguments.server.StartHttp(kDefaultWorkerHttpPort, SiteOf(worker->meters(), resources->memory));
   worker->Run(stop, arguments.drain_seconds);
   // A cancelled attempt may hang in a call that nothing can interrupt.
-  RunWithin(kShutdownSeconds, [service = worker.release(), shared = resources.release()] {
+  RunWithin(kShutdownSeconds, [port = http.release(), service = worker.release(), shared = resources.release()] {
+    delete port;
     delete service;
     delete shared;
   });
@@ -73,6 +82,7 @@ void AddWorkerCommand(const Command& program) {
   command.Text("--advertise", "HOST:PORT", arguments.advertise, "The address that they dial, if that differs");
   command.Seconds("--drain", arguments.drain_seconds,
                   "After SIGTERM, how long it may go on serving data that jobs need");
+  arguments.server.Declare(command, "Serves /metrics, /healthz and /readyz");
   command.Examples({"sluice worker --master etl1:7450 --key worker.key --scratch /var/tmp/sluice"});
   command.OnRun([&] { return RunWorker(arguments); });
 }

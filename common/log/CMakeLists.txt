@@ -1,2 +1,2 @@
-sluice_library(log USES base LINKS spdlog)
+sluice_library(log USES base text LINKS spdlog)
 target_compile_definitions(sluice_log PRIVATE SPDLOG_COMPILED_LIB SPDLOG_SHARED_LIB SPDLOG_FMT_EXTERNAL)

@@ -9,8 +9,11 @@ namespace sluice {
 
 enum class LogLevel : uint8_t { kInfo, kWarning };
 
+// In JSON, a line is an object with "time", "level" and "message".
+enum class LogFormat : uint8_t { kText, kJson };
+
 // Until this is called, as in an embedded run, only warnings are shown, and without the time.
-void StartServerLog();
+void StartServerLog(LogFormat format);
 
 void LogFormatted(LogLevel level, fmt::string_view format, fmt::format_args args);
 

@@ -54,6 +54,27 @@ struct WorkersRequest {
   static auto Fields(auto& /*self*/) { return std::tie(); }
 };
 
+// Where a master serves its status page.
+struct PageLocation {
+  std::string scheme;  // Empty if it has none.
+  std::string host;
+  int32_t port = 0;
+  static auto Fields(auto& self) { return std::tie(self.scheme, self.host, self.port); }
+};
+
+// For a token with which the page sees what the caller's key may see.
+struct SignInRequest {
+  static constexpr std::string_view kKind = "sign in";
+  struct Answer {
+    std::string token;
+    PageLocation page;
+    static auto Fields(auto& self) { return std::tie(self.token, self.page); }
+  };
+
+  double valid_seconds = 0;
+  static auto Fields(auto& self) { return std::tie(self.valid_seconds); }
+};
+
 struct CursorsRequest {
   static constexpr std::string_view kKind = "cursors";
   using Answer = std::map<std::string, Cursor>;

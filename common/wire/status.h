@@ -10,6 +10,7 @@
 
 #include "common/plan/attempt.h"
 #include "common/plan/plan.h"
+#include "common/plan/submission.h"
 
 namespace sluice {
 
@@ -80,11 +81,17 @@ struct JobStatus {
   std::vector<std::string> assembled;      // Of a preview that succeeded: see AssembleTargets.
   std::string explanation;                 // Plan::explanation. Left out wherever the timeline is.
 
+  Purpose purpose = Purpose::kRun;
+  // By the plan's estimates: of sources so far, and what all stages have yet to read.
+  int64_t read_bytes = 0;
+  int64_t pending_bytes = 0;
+
   static auto Fields(auto& self) {
     return std::tie(self.id, self.workflow, self.owner, self.state, self.message, self.usage_mistake,
                     self.submitted_microseconds, self.seconds, self.progress, self.rows_read, self.targets,
                     self.rejected, self.counters, self.splits, self.retries, self.cache_hits, self.spilled_bytes,
-                    self.shuffled_bytes, self.activities, self.notes, self.timeline, self.assembled, self.explanation);
+                    self.shuffled_bytes, self.activities, self.notes, self.timeline, self.assembled, self.explanation,
+                    self.purpose, self.read_bytes, self.pending_bytes);
   }
 };
 

@@ -300,6 +300,10 @@ class WorkflowBinder {
 
 }  // namespace
 
+std::span<const OptionSpec> WorkflowOptions() { return kWorkflowOptions; }
+
+std::span<const OptionSpec> RejectOptions() { return kRejectOptions; }
+
 Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds) {
   WorkflowBinder binder(submission, hints, now_microseconds);
   try {

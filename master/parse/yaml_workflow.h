@@ -3,13 +3,19 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "common/activity/workflow.h"
+#include "common/base/option.h"
 #include "common/plan/submission.h"
 
 namespace sluice {
+
+// What a workflow, and its `rejects`, may hold.
+std::span<const OptionSpec> WorkflowOptions();
+std::span<const OptionSpec> RejectOptions();
 
 // By dataset: the hints of its source's earlier SchemaOutgrown errors.
 using SourceHints = std::map<std::string, std::vector<std::string>>;

@@ -29,6 +29,7 @@ Job::Job(Cluster& cluster, TargetOwners& owners, Submitted submitted, std::strin
     : cluster_(cluster), owners_(owners), submission_(std::move(submitted.submission)), submitted_at_(cluster.now) {
   header_.status = {submitted.job, submission_->workflow.name, submitted.owner};
   header_.status.submitted_microseconds = submitted.wall_microseconds;
+  header_.status.purpose = submission_->purpose;
   header_.process = std::move(process);
   if (is_journalled() && cluster_.tuning.resumable) {
     cluster_.effects.records.push_back(SubmissionRecord(id(), *submission_));

@@ -26,15 +26,23 @@ void AddResult(const AttemptResult& result, std::vector<int64_t>& target_rows, J
 }
 
 // Each stage weighs as much as its estimated input.
-double Progress(const Execution& execution, const std::vector<int64_t>& done_units) {
+void FillProgress(const Execution& execution, const std::vector<int64_t>& done_units, JobStatus& status) {
+  constexpr double kMostBytes = 1e15;  // Estimates of joins have no bound of their own.
+  double read = 0;
   double done = 0;
   double all = 0;
   for (StageId stage = 0; stage < done_units.size(); ++stage) {
-    const double weight = std::max(1.0, execution.plan().stages[stage].bytes);
-    done += weight * static_cast<double>(done_units[stage]) / static_cast<double>(execution.ledger(stage).units());
+    const Stage& planned = execution.plan().stages[stage];
+    const double weight = std::max(1.0, planned.bytes);
+    const double share = static_cast<double>(done_units[stage]) /
+                         static_cast<double>(std::max<int64_t>(1, execution.ledger(stage).units()));
+    done += weight * share;
+    if (std::holds_alternative<ScanInput>(planned.input)) read += weight * share;
     all += weight;
   }
-  return all == 0 ? 1 : std::min(1.0, done / all);
+  status.progress = all == 0 ? 1 : std::min(1.0, done / all);
+  status.read_bytes = static_cast<int64_t>(std::min(read, kMostBytes));
+  status.pending_bytes = static_cast<int64_t>(std::clamp(all - done, 0.0, kMostBytes));
 }
 
 }  // namespace
@@ -60,9 +68,13 @@ void FillTotals(const Cluster& cluster, const Run& run, JobStatus& status) {
   for (const auto& [finish_at, id] : run.by_finish) {
     const Attempt& attempt = cluster.attempts.at(id);
     status.rows_read += attempt.rows_read;
+    const auto* scan = std::get_if<ScanInput>(&plan.stages[attempt.stage].input);
+    if (scan != nullptr && scan->activity < status.activities.size()) {
+      status.activities[scan->activity].counts.rows_out += attempt.rows_read;
+    }
     done_units[attempt.stage] += attempt.claimed - attempt.portion.range.begin;
   }
-  status.progress = Progress(run.execution, done_units);
+  FillProgress(run.execution, done_units, status);
 }
 
 }  // namespace sluice::scheduler

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <future>
 #include <map>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "master/service/actions.h"
 #include "master/service/history.h"
 #include "master/service/keyring.h"
+#include "master/service/tokens.h"
 #include "master/store/cursors.h"
 
 namespace sluice {
@@ -23,6 +25,8 @@ namespace {
 
 constexpr double kProgressSeconds = 0.2;
 constexpr int kMostMessagesPerTurn = 256;  // Which share one write to the store.
+constexpr std::chrono::seconds kLoopPatience{5};
+constexpr double kMostTokenSeconds = 30 * 24 * 3600;
 
 // Workers come and go, so a job is planned for a small cluster even when there is none yet.
 CompileContext SmallCluster() { return {.workers = 2, .slots = 4, .memory_bytes = 1'000'000'000}; }
@@ -47,6 +51,7 @@ struct Call {
   Peer peer;
   uint64_t id = 0;
   KeyHolder caller;
+  std::function<void(Reply)> hand_over;  // In place of the socket, for a caller in this process.
 };
 
 }  // namespace
@@ -88,7 +93,39 @@ class MasterService::Loop {
     }
   }
 
+  void AnnouncePage(PageLocation page) { page_ = std::move(page); }
+  void OnJobEnded(std::function<void(const JobStatus&)> observer) { on_job_ended_ = std::move(observer); }
+  std::vector<JobStatus> EndedJobs() const { return history_.All(); }
+
+  std::optional<std::string> SignedIn(const std::string& token) const {
+    const auto public_key = PublicKeyOfToken(keyring_->master_key(), token, WallMicroseconds());
+    return public_key && keyring_->Find(*public_key) ? public_key : std::nullopt;
+  }
+
+  Reply AskAs(const std::string& public_key, Request request) {
+    return Await<Reply>([this, public_key, request = std::move(request)](const auto& hand_over) {
+      const std::optional<KeyHolder> holder = keyring_->Find(public_key);
+      if (!holder) return hand_over(Reply{0, ErrorKind::kFailed, "this key is no longer valid"});
+      TakeRequest({{"", public_key, "the status page"}, 0, *holder, hand_over}, request);
+    });
+  }
+
+  ClusterStatus Look() {
+    return Await<ClusterStatus>(
+        [this](const auto& hand_over) { hand_over(ClusterStatus{scheduler_.Jobs(), scheduler_.Workers()}); });
+  }
+
  private:
+  // Has the loop start the work, and waits for the result that it hands over.
+  template <typename Result, typename Work>
+  Result Await(Work work) {
+    const auto promise = std::make_shared<std::promise<Result>>();
+    std::future<Result> result = promise->get_future();
+    mailbox_.Post([promise, work] { work([promise](Result made) { promise->set_value(std::move(made)); }); });
+    if (result.wait_for(kLoopPatience) != std::future_status::ready) Throw(ErrorKind::kTransient, "the master is busy");
+    return result.get();
+  }
+
   struct Waiter {
     Call call;
     JobId job;
@@ -113,7 +150,7 @@ class MasterService::Loop {
         HandlerOf<SubmitRequest>(Role::kUser),     HandlerOf<StatusRequest>(Role::kUser),
         HandlerOf<CancelRequest>(Role::kUser),     HandlerOf<JobsRequest>(Role::kUser),
         HandlerOf<WorkersRequest>(Role::kUser),    HandlerOf<CursorsRequest>(Role::kAdmin),
-        HandlerOf<SetCursorRequest>(Role::kAdmin),
+        HandlerOf<SetCursorRequest>(Role::kAdmin), HandlerOf<SignInRequest>(Role::kUser),
     };
     for (const Handler& handler : kHandlers) {
       if (handler.kind == kind) return handler;
@@ -156,6 +193,15 @@ class MasterService::Loop {
 
   void Serve(const Call& call, WorkersRequest /*request*/) { Answer(call, Encode(scheduler_.Workers())); }
 
+  void Serve(const Call& call, SignInRequest request) {
+    if (page_.scheme.empty()) Throw(ErrorKind::kFailed, "this master has no status page; start it with --http PORT");
+    if (!(request.valid_seconds >= 0 && request.valid_seconds <= kMostTokenSeconds)) {
+      Throw(ErrorKind::kUsage, "a link can be valid for at most {:.0f} seconds", kMostTokenSeconds);
+    }
+    const int64_t expiry = WallMicroseconds() + std::llround(request.valid_seconds * 1e6);
+    Answer(call, Encode(SignInRequest::Answer{MakeToken(keyring_->master_key(), call.peer.public_key, expiry), page_}));
+  }
+
   void Serve(const Call& call, CursorsRequest /*request*/) { Answer(call, Encode(ListCursors(store_))); }
 
   void Serve(const Call& call, const SetCursorRequest& request) {
@@ -178,7 +224,9 @@ class MasterService::Loop {
 
   // Leaves with the next flush, after the records on which it rests.
   void Answer(const Call& call, std::string body, std::optional<ErrorKind> error = std::nullopt) {
-    replies_.emplace_back(call.peer, Reply{call.id, error, std::move(body)});
+    Reply reply{call.id, error, std::move(body)};
+    if (call.hand_over) return call.hand_over(std::move(reply));
+    replies_.emplace_back(call.peer, std::move(reply));
   }
 
   bool is_embedded() const { return keyring_ == nullptr; }
@@ -252,6 +300,7 @@ class MasterService::Loop {
     for (JobStatus& status : effects.ended) {
       if (auto claim = claims_.extract(status.id)) claim.mapped()->given_up = true;
       AnswerWaiters(status);
+      if (on_job_ended_) on_job_ended_(status);
       history_.Add(std::move(status));
     }
     ReportProgress();
@@ -306,6 +355,8 @@ class MasterService::Loop {
   Listener listener_;
   const CompileContext least_cluster_;
   Scheduler scheduler_;
+  PageLocation page_;
+  std::function<void(const JobStatus&)> on_job_ended_;
 
   double tick_at_ = 0;
   Effects effects_;
@@ -328,5 +379,21 @@ MasterService::~MasterService() = default;
 const Address& MasterService::address() const { return loop_->address(); }
 
 void MasterService::Run(const Bell& stop) { loop_->Run(stop); }
+
+void MasterService::AnnouncePage(PageLocation page) { loop_->AnnouncePage(std::move(page)); }
+
+void MasterService::OnJobEnded(std::function<void(const JobStatus&)> observer) {
+  loop_->OnJobEnded(std::move(observer));
+}
+
+std::vector<JobStatus> MasterService::EndedJobs() const { return loop_->EndedJobs(); }
+
+std::optional<std::string> MasterService::SignedIn(const std::string& token) const { return loop_->SignedIn(token); }
+
+Reply MasterService::AskAs(const std::string& public_key, Request request) {
+  return loop_->AskAs(public_key, std::move(request));
+}
+
+ClusterStatus MasterService::Look() { return loop_->Look(); }
 
 }  // namespace sluice

@@ -1,14 +1,23 @@
 // A master: the loop that connects its scheduler to the store, to workers and to clients.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "common/net/socket.h"
+#include "common/wire/requests.h"
 #include "master/compile/compile.h"
 #include "master/scheduler/tuning.h"
 
 namespace sluice {
+
+struct ClusterStatus {
+  std::vector<JobStatus> jobs;  // Those under way, in brief.
+  std::vector<WorkerStatus> workers;
+};
 
 class MasterService {
  public:
@@ -24,6 +33,20 @@ class MasterService {
   // Serves until `stop` rings. If the store fails, a master on a network throws the Error; an embedded one gives it
   // as the answer to every request.
   void Run(const Bell& stop);
+
+  // The rest is for the HTTP port of a master on a network. These three come before Run.
+  void AnnouncePage(PageLocation page);
+  // Called on the loop.
+  void OnJobEnded(std::function<void(const JobStatus&)> observer);
+  // In brief, newest first.
+  std::vector<JobStatus> EndedJobs() const;
+
+  // These are for any other thread. The last two throw an Error if the loop does not answer within seconds.
+  // The public key for which a token stands, while both are valid.
+  std::optional<std::string> SignedIn(const std::string& token) const;
+  // Serves a request just as if it had come from the holder of that key.
+  Reply AskAs(const std::string& public_key, Request request);
+  ClusterStatus Look();
 
  private:
   class Loop;

@@ -88,7 +88,10 @@ class WorkerService::Loop {
         sockets_(std::move(sockets)),
         master_(std::move(master)),
         address_(sockets_ ? sockets_->address.ToString() : ""),
-        agent_(RandomNumber(), {std::move(name), address_, threads, resources.memory.limit_bytes()}) {}
+        agent_(RandomNumber(), {std::move(name), address_, threads, resources.memory.limit_bytes()}),
+        meters_(threads) {}
+
+  const WorkerMeters& meters() const { return meters_; }
 
   void Run(const Bell& stop, double drain_seconds) {
     heard_at_ = SteadySeconds();
@@ -104,13 +107,17 @@ class WorkerService::Loop {
  private:
   void Turn(const Bell& stop, double drain_seconds) {
     master_->Wait(agent_.wake_at() - SteadySeconds(), {&stop, &mailbox_.bell()});
+    meters_.CountTime(SteadySeconds());
     mailbox_.Deliver();
     while (std::optional<Message> message = master_->Receive()) {
       heard_at_ = SteadySeconds();
+      meters_.set_ready(!is_draining_);
       if (auto* orders = std::get_if<Orders>(&*message)) Step(std::move(*orders));
     }
     if (stop.Take()) {
       LogInfo("draining");
+      is_draining_ = true;
+      meters_.set_ready(false);
       Step(Agent::Drain{drain_seconds});
     }
     if (SteadySeconds() >= agent_.wake_at()) Step(Agent::Tick{});
@@ -122,6 +129,7 @@ class WorkerService::Loop {
     const bool misses_master = SteadySeconds() > heard_at_ + kMasterSilenceSeconds;
     if (misses_master == std::exchange(misses_master_, misses_master)) return;
     if (misses_master) {
+      meters_.set_ready(false);
       LogWarning("no answer from the master at {}; still trying", sockets_->master.ToString());
     } else {
       LogInfo("the master answers again");
@@ -154,10 +162,14 @@ class WorkerService::Loop {
     AskPeer ask = [this, seconds, control = start.control](const std::string& address, const std::string& request) {
       return sockets_->client.Ask(address, request, seconds, control->cancelled);
     };
+    meters_.CountStart();
     pool_.Run([this, start, ask = std::move(ask), run = runs_.at(start.assignment->run)] {
       run->RunAttempt(start, address_, ask, [&](AttemptResult result) {
-        mailbox_.Post(
-            [this, ended = Agent::Ended{start.attempt, std::move(result)}]() mutable { Step(std::move(ended)); });
+        const bool was_cancelled = start.control->cancelled;
+        mailbox_.Post([this, was_cancelled, ended = Agent::Ended{start.attempt, std::move(result)}]() mutable {
+          meters_.CountEnd(ended.result, was_cancelled);
+          Step(std::move(ended));
+        });
       });
     });
   }
@@ -167,9 +179,11 @@ class WorkerService::Loop {
   const std::unique_ptr<Line> master_;
   const std::string address_;
   Agent agent_;
+  WorkerMeters meters_;
   std::map<std::string, std::shared_ptr<OpenRun>> runs_;
   double heard_at_ = 0;
   bool misses_master_ = false;
+  bool is_draining_ = false;
   Mailbox mailbox_;
   ThreadPool pool_;  // Last, so that its work ends before anything that it uses.
 };
@@ -188,5 +202,7 @@ WorkerService::WorkerService(WorkerResources& resources, const WorkerLinks& link
 WorkerService::~WorkerService() = default;
 
 void WorkerService::Run(const Bell& stop, double drain_seconds) { loop_->Run(stop, drain_seconds); }
+
+const WorkerMeters& WorkerService::meters() const { return loop_->meters(); }
 
 }  // namespace sluice

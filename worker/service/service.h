@@ -8,6 +8,7 @@
 
 #include "common/base/memory_budget.h"
 #include "common/net/socket.h"
+#include "worker/service/meters.h"
 #include "worker/service/scratch.h"
 #include "worker/shuffle/shuffle.h"
 
@@ -42,6 +43,8 @@ class WorkerService {
 
   // Works until `stop` rings, and then drains for at most that long. Throws an Error if the master refuses it.
   void Run(const Bell& stop, double drain_seconds);
+
+  const WorkerMeters& meters() const;
 
  private:
   class Loop;

@@ -22,7 +22,8 @@ struct Arguments {
 using RealCounts = std::span<const ActivityStatus>;
 
 std::string Title(const ExplainedActivity& activity) {
-  std::string title = activity.step + " " + activity.text;
+  std::string title =
+      activity.text.starts_with(activity.step + " ") ? activity.text : activity.step + " " + activity.text;
   if (title.size() <= kMaxDescriptionBytes) return title;
   title.resize(title.find_last_of(" /", kMaxDescriptionBytes));
   return title + " ...";
@@ -38,7 +39,8 @@ std::string Numbers(std::span<const uint32_t> ids, std::string_view separator) {
 std::string Rounded(double number) { return WithCommas(std::llround(std::min(number, 9e18))); }
 
 std::string Cost(double nanoseconds) {
-  return nanoseconds < 1e8 ? Format("{:.2f}", nanoseconds / 1e6) : Rounded(nanoseconds / 1e6);
+  return nanoseconds < 1e8 ? Format("{:.{}f}", nanoseconds / 1e6, nanoseconds < 1e5 ? 4 : 2)
+                           : Rounded(nanoseconds / 1e6);
 }
 
 std::string ActivityTable(const std::vector<ExplainedActivity>& activities, RealCounts real) {

@@ -23,7 +23,7 @@ int ListFunctions(const std::string& word) {
 }  // namespace
 
 void AddFunctionsCommand(const Command& program) {
-  const Command command = program.Subcommand("functions", "List the functions that expressions can use");
+  const Command command = program.Subcommand("functions", "Lists the functions that expressions can use");
   auto& word = command.Keep<std::string>();
   command.Argument("WORD", word, "Only those that mention this word", false);
   command.Examples({"sluice functions", "sluice functions regexp"});

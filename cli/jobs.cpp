@@ -84,7 +84,7 @@ int CancelJob(const Arguments& arguments) {
 }  // namespace
 
 void AddJobsCommand(const Command& program) {
-  const Command command = program.Subcommand("jobs", "List the jobs under way, and the last 500 that have ended");
+  const Command command = program.Subcommand("jobs", "Lists the jobs under way, and the last 500 that have ended");
   Arguments& arguments = DeclareArguments(command);
   DeclareHistory(command, arguments);
   command.Examples({"sluice jobs --master etl1:7450 --key admin.key"});
@@ -95,7 +95,7 @@ void AddJobsCommand(const Command& program) {
 }
 
 void AddStatusCommand(const Command& program) {
-  const Command command = program.Subcommand("status", "Show a job; with --json, also each of its tasks");
+  const Command command = program.Subcommand("status", "Shows a job; with --json, also each of its tasks");
   Arguments& arguments = DeclareArguments(command);
   DeclareHistory(command, arguments);
   command.Argument("JOB", arguments.job, "The job's id");
@@ -105,7 +105,7 @@ void AddStatusCommand(const Command& program) {
 }
 
 void AddCancelCommand(const Command& program) {
-  const Command command = program.Subcommand("cancel", "Stop a job; it publishes nothing");
+  const Command command = program.Subcommand("cancel", "Stops a job; it publishes nothing");
   Arguments& arguments = DeclareArguments(command);
   command.Argument("JOB", arguments.job, "The job's id");
   command.Examples({"sluice cancel 7k2m9x4q0c1d --master etl1:7450 --key admin.key"});
@@ -113,7 +113,7 @@ void AddCancelCommand(const Command& program) {
 }
 
 void AddWorkersCommand(const Command& program) {
-  const Command command = program.Subcommand("workers", "List a cluster's workers, with their measured speeds");
+  const Command command = program.Subcommand("workers", "Lists a cluster's workers, with their measured speeds");
   Arguments& arguments = DeclareArguments(command);
   command.Examples({"sluice workers --master etl1:7450 --key admin.key"});
   command.OnRun([&] {

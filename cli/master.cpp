@@ -48,7 +48,7 @@ int RunMaster(const Arguments& arguments) {
 }  // namespace
 
 void AddMasterCommand(const Command& program) {
-  const Command command = program.Subcommand("master", "Run a cluster's master");
+  const Command command = program.Subcommand("master", "Runs a cluster's master");
   auto& arguments = command.Keep<Arguments>();
   command.Text("--listen", "HOST:PORT", arguments.listen,
                "Where workers and clients connect; 0.0.0.0 for all networks");

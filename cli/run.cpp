@@ -64,7 +64,7 @@ void AddRunCommand(const Command& program) {
   command.Text("--report", "FILE.html", arguments.report_file, "Writes the plan, its rows and a timeline as one page");
   command.Flag("--json", arguments.json, "Prints the outcome as one JSON object");
   command.Examples({"sluice run sales.yaml", "sluice run sales.yaml -p day=2026-03-01 --memory 2GB",
-                    "sluice run sales.yaml --master etl1:7400 --key admin.key --detach"});
+                    "sluice run sales.yaml --master etl1:7450 --key admin.key --detach"});
   command.OnRun([&arguments] { return Run(arguments); });
 }
 

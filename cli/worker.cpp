@@ -68,7 +68,7 @@ int RunWorker(const Arguments& arguments) {
 }  // namespace
 
 void AddWorkerCommand(const Command& program) {
-  const Command command = program.Subcommand("worker", "Run one of a cluster's workers; SIGTERM drains it");
+  const Command command = program.Subcommand("worker", "Runs one of a cluster's workers; SIGTERM drains it");
   auto& arguments = command.Keep<Arguments>();
   command.Text("--master", "HOST:PORT", arguments.remote.address, "The cluster's master", "SLUICE_MASTER");
   command.Text("--key", "FILE", arguments.remote.key_file, "The master's worker.key", "SLUICE_KEY");

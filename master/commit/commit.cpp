@@ -106,7 +106,9 @@ std::string DescribeFailure(const Plan& plan, const AttemptFailure& failure) {
   std::string text = failure.message.empty() ? "" : failure.message + "\n";
   text += DescribeBadRow(plan, failure.bad_row);
   if (!plan.rejects)
-    text += "\nTo set bad rows aside and go on, add to the workflow:\n  rejects: {write: rejects.jsonl}";
+    text +=
+        "\nTo set bad rows aside and go on, add --rejects FILE to a copy, or to a workflow:\n  rejects: {write: "
+        "rejects.jsonl}";
   return text;
 }
 

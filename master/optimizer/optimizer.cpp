@@ -22,7 +22,9 @@ CostedWorkflow Costed(const State& state) {
 }
 
 std::string Mention(const Node& node, const ColumnTable& columns) {
-  return Format("{} {} ({}, line {})", node.origin->step, node.activity->Describe(columns), node.origin->dataset,
+  const std::string text = node.activity->Describe(columns);
+  const std::string step = node.origin->step + " ";
+  return Format("{}{} ({}, line {})", text.starts_with(step) ? "" : step, text, node.origin->dataset,
                 node.origin->location.line);
 }
 

@@ -13,6 +13,7 @@
 namespace sluice {
 namespace {
 
+constexpr std::string_view kCommandDocument = "sluice copy";
 constexpr size_t kMaxShownMistakes = 100;
 constexpr size_t kShownBytesEachSide = 100;
 
@@ -113,7 +114,9 @@ void Diagnostics::ThrowIfAny() const {
       shown.push_back(Format("... and {} more", sorted.size() - kMaxShownMistakes));
       break;
     }
-    shown.push_back(Show(document_.name, lines, location, message));
+    // A workflow that a command made is no text that the user could mend.
+    const bool is_typed = !document_.name.starts_with(kCommandDocument);
+    shown.push_back(Show(document_.name, lines, is_typed ? location : Location{}, message));
   }
   throw Error(input_failures_ == mistakes_.size() ? ErrorKind::kFailed : ErrorKind::kUsage, Join(shown, "\n"));
 }

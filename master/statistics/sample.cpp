@@ -14,8 +14,9 @@ namespace {
 // Start, middle and end, since files are often in the order of a date or a key.
 constexpr double kPlaces[] = {0, 0.45, 0.9};
 constexpr size_t kRowsAtEachPlace = 1024;
-// Below this, no plan is slow enough to be worth a look at the data.
-constexpr double kSmallestSampledBytes = 64 << 10;
+constexpr double kPlaceShare = 0.1;
+// A source of less than this is sampled in one block.
+constexpr double kOneBlockBytes = 64 << 10;
 constexpr int64_t kReaderMemoryBytes = 64 << 20;
 
 // What a column is computed from: a map's operands, or the column behind it in a union's first input.
@@ -74,12 +75,14 @@ void Samples::Read(NodeId read) {
     builders.emplace_back(request.columns.back().column.type);
   }
   // A source without a fingerprint is a server, which should not be asked twice.
-  if (source.bytes() < kSmallestSampledBytes || source.Fingerprint().empty()) return;
-  for (const double place : kPlaces) {
+  if (source.Fingerprint().empty()) return;
+  const bool is_small = source.bytes() < kOneBlockBytes;
+  for (const double place : std::span(kPlaces, is_small ? 1 : std::size(kPlaces))) {
     // Short of the next place, so that a reader that must look far for its first row gives up early.
     const auto at = [&](double share) { return static_cast<int64_t>(share * static_cast<double>(source.units())); };
     try {
-      ReadBlock(source, request, {at(place), std::max(at(place) + 1, at(place + 0.1))}, builders);
+      ReadBlock(source, request, {at(place), std::max(at(place) + 1, at(is_small ? 1 : place + kPlaceShare))},
+                builders);
     } catch (const Error&) {
       continue;
     }

@@ -23,6 +23,7 @@ int main(int argc, char** argv) {
     sluice::AddCheckCommand(program);
     sluice::AddExplainCommand(program);
     sluice::AddPreviewCommand(program);
+    sluice::AddQueryCommand(program);
     sluice::AddCopyCommand(program);
     sluice::AddCursorsCommand(program);
     sluice::AddFunctionsCommand(program);

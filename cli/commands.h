@@ -10,6 +10,7 @@ void AddCheckCommand(const Command& program);
 void AddExplainCommand(const Command& program);
 void AddPreviewCommand(const Command& program);
 void AddCursorsCommand(const Command& program);
+void AddQueryCommand(const Command& program);
 void AddCopyCommand(const Command& program);
 void AddFunctionsCommand(const Command& program);
 void AddMasterCommand(const Command& program);

@@ -36,11 +36,14 @@ void PrintTable(const Collected& collected) {
 
 }  // namespace
 
-void PrintCollectedRows(const JobStatus& status, bool json) {
+size_t PrintCollectedRows(const JobStatus& status, bool json) {
   const Collected collected = CollectedRows(status.assembled.at(0));
   for (const std::string& note : collected.notes) PrintMessage(note);
   json ? PrintJsonLines(collected) : PrintTable(collected);
   if (status.rejected > 0) PrintMessage(Format("{} would be rejected", CountOf(status.rejected, "row")));
+  size_t rows = 0;
+  for (const Batch& batch : collected.batches) rows += batch.rows;
+  return rows;
 }
 
 }  // namespace sluice

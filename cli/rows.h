@@ -6,6 +6,7 @@
 namespace sluice {
 
 // Prints a table with names and types, or a JSON object a row. What was guessed about the sources goes to stderr.
-void PrintCollectedRows(const JobStatus& status, bool json);
+// Returns the count of rows.
+size_t PrintCollectedRows(const JobStatus& status, bool json);
 
 }  // namespace sluice

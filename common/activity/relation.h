@@ -30,6 +30,8 @@ struct Relation {
   Promise promise = Promise::kNone;
 };
 
+inline constexpr size_t kMaxActivities = 10'000;
+
 // A workflow being built. New nodes take the current origin and unit.
 struct Draft {
   Workflow workflow;
@@ -101,6 +103,8 @@ const JoinSpec* AsJoin(const Activity& activity);
 const ReadSpec* AsRead(const Activity& activity);
 
 // These match columns by place, cast them to their common types, and keep the left's names.
+void CastToCommonTypes(Draft& draft, Relation& left, Relation& right);
+Relation UnionOf(Draft& draft, std::span<const Relation> sides);
 void AddUnion(Draft& draft, Relation& relation, Relation right);
 void AddDifference(Draft& draft, Relation& relation, Relation right);
 void AddIntersection(Draft& draft, Relation& relation, Relation right);

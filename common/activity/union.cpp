@@ -102,19 +102,6 @@ UnionOrder MergeOrders(Draft& draft, const Order& left, const Order& right, std:
   return order;
 }
 
-void CastToCommonTypes(Draft& draft, Relation& left, Relation& right) {
-  if (left.columns.size() != right.columns.size()) {
-    Throw(ErrorKind::kUsage, "one side has {} columns and the other {}", left.columns.size(), right.columns.size());
-  }
-  for (size_t place = 0; place < left.columns.size(); ++place) {
-    const std::string name = left.columns[place].name;
-    const auto [own, other] =
-        InCommonType(MakeColumn(left.columns[place]), MakeColumn(right.columns[place]), "the column " + Quoted(name));
-    left.columns[place] = AddValue(draft, left, own, name);
-    right.columns[place] = AddValue(draft, right, other, name);
-  }
-}
-
 void AddDistinctMatches(Draft& draft, Relation& relation, Relation right, JoinKind kind) {
   JoinRequest request{.kind = kind, .nulls_match = true, .right_name = "the other rows"};
   right = Apart(draft, relation, std::move(right));
@@ -167,15 +154,6 @@ std::vector<Relation> OtherSides(StepContext& context, const Relation& relation,
   return sides;
 }
 
-// By halves, so that each row passes few unions.
-Relation UnionOf(Draft& draft, std::span<const Relation> sides) {
-  if (sides.size() == 1) return sides[0];
-  const size_t half = (sides.size() + 1) / 2;
-  Relation relation = UnionOf(draft, sides.first(half));
-  AddUnion(draft, relation, UnionOf(draft, sides.subspan(half)));
-  return relation;
-}
-
 void BindUnion(StepContext& context, Relation& relation, const Option& option) {
   std::vector<Relation> sides = OtherSides(context, relation, option);
   sides.insert(sides.begin(), relation);
@@ -188,6 +166,28 @@ void BindSetOperation(StepContext& context, Relation& relation, const Option& op
 }
 
 }  // namespace
+
+void CastToCommonTypes(Draft& draft, Relation& left, Relation& right) {
+  if (left.columns.size() != right.columns.size()) {
+    Throw(ErrorKind::kUsage, "one side has {} columns and the other {}", left.columns.size(), right.columns.size());
+  }
+  for (size_t place = 0; place < left.columns.size(); ++place) {
+    const std::string name = left.columns[place].name;
+    const auto [own, other] =
+        InCommonType(MakeColumn(left.columns[place]), MakeColumn(right.columns[place]), "the column " + Quoted(name));
+    left.columns[place] = AddValue(draft, left, own, name);
+    right.columns[place] = AddValue(draft, right, other, name);
+  }
+}
+
+// By halves, so that each row passes few unions.
+Relation UnionOf(Draft& draft, std::span<const Relation> sides) {
+  if (sides.size() == 1) return sides[0];
+  const size_t half = (sides.size() + 1) / 2;
+  Relation relation = UnionOf(draft, sides.first(half));
+  AddUnion(draft, relation, UnionOf(draft, sides.subspan(half)));
+  return relation;
+}
 
 void AddUnion(Draft& draft, Relation& relation, Relation right) {
   CastToCommonTypes(draft, relation, right);

@@ -10,7 +10,21 @@ namespace {
 using Operands = std::vector<SyntaxPtr>;
 
 // From the loosest to the tightest.
-enum Precedence : uint8_t { kAny, kOr, kAnd, kNot, kIs, kCompare, kMatch, kOther, kSum, kProduct, kPower, kZone, kSign };
+enum Precedence : uint8_t {
+  kAny,
+  kOr,
+  kAnd,
+  kNot,
+  kIs,
+  kCompare,
+  kMatch,
+  kOther,
+  kSum,
+  kProduct,
+  kPower,
+  kZone,
+  kSign
+};
 
 struct Infix {
   std::string_view words;
@@ -69,8 +83,7 @@ SyntaxPtr Seal(Syntax node) {
 SyntaxPtr Literal(Location location, Value value) { return Seal({.location = location, .literal = std::move(value)}); }
 
 SyntaxPtr Call(Location location, std::string_view name, Operands arguments) {
-  return Seal(
-      {.kind = Syntax::Kind::kCall, .location = location, .name{name}, .arguments = std::move(arguments)});
+  return Seal({.kind = Syntax::Kind::kCall, .location = location, .name{name}, .arguments = std::move(arguments)});
 }
 
 SyntaxPtr Cast(Location location, std::string_view name, SyntaxPtr value, Type type) {
@@ -132,6 +145,8 @@ class ExpressionParser::Grammar {
 
   SyntaxPtr Continue(Location location, const Infix& infix, const SyntaxPtr& left) {
     if (infix.function == "in") return In(location, left);
+    const bool quantified = tokens_.Peek().Is("any") || tokens_.Peek().Is("some") || tokens_.Peek().Is("all");
+    if (infix.precedence == kCompare && quantified && AtSubquery(1)) return Quantified(location, infix.function, left);
     if (infix.function == "=" && (tokens_.Accept("any") || tokens_.Accept("some"))) return Any(location, left);
     Operands operands = {left, Operand(infix.precedence)};
     if (infix.function == "between") {
@@ -145,8 +160,17 @@ class ExpressionParser::Grammar {
     return Call(location, infix.function, std::move(operands));
   }
 
+  // x < ALL (...) is NOT x >= ANY (...).
+  SyntaxPtr Quantified(Location location, std::string_view comparison, const SyntaxPtr& sought) {
+    constexpr std::string_view kOpposites[] = {"=", "<>", "<", ">=", ">", "<="};
+    const bool all = tokens_.Next().Is("all");
+    const auto place = static_cast<size_t>(std::ranges::find(kOpposites, comparison) - kOpposites);
+    Syntax any = *Query(location, "in", {sought});
+    any.path = {std::string(kOpposites[all ? place ^ 1 : place])};
+    return all ? Call(location, "not", {Seal(std::move(any))}) : Seal(std::move(any));
+  }
+
   SyntaxPtr Any(Location location, const SyntaxPtr& sought) {
-    if (AtSubquery()) return Query(location, "in", {sought});
     return Call(location, "list_contains", {Postfixed(), sought});
   }
 
@@ -158,10 +182,10 @@ class ExpressionParser::Grammar {
     return Closed(Call(location, "in", std::move(operands)));
   }
 
-  bool AtSubquery() const {
-    const Token& word = tokens_.Peek(1);
-    return tokens_.Peek().Is("(") && (word.Is("select") || word.Is("with") || word.Is("from") ||
-                                      (word.Is("values") && tokens_.Peek(2).Is("(")));
+  bool AtSubquery(size_t ahead = 0) const {
+    const Token& word = tokens_.Peek(ahead + 1);
+    return tokens_.Peek(ahead).Is("(") && (word.Is("select") || word.Is("with") || word.Is("from") ||
+                                           (word.Is("values") && tokens_.Peek(ahead + 2).Is("(")));
   }
 
   SyntaxPtr Query(Location location, std::string_view use, Operands operands) {

@@ -55,7 +55,8 @@ struct Syntax {
     kCall,       // `name` and `arguments`. Operators are calls, named as in expr.h; count(*) has no arguments.
     kCast,       // `name` is "cast", "try_cast" or "literal" (date '...'), of one argument to `type`.
     kParameter,  // `name`.
-    kSubquery,   // `subquery`; `name` is "scalar", "exists" or "in" (with the value sought as its one argument).
+    kSubquery,   // `subquery`; `name` is "scalar", "exists" or "in" (with the value sought as its one argument,
+                 // and in `path` the operator of an ANY).
   };
 
   Kind kind = Kind::kLiteral;

@@ -9,16 +9,16 @@ namespace sluice {
 namespace {
 
 constexpr size_t kMaxDatasetDepth = 1000;
-constexpr size_t kMaxActivities = 10'000;
 
 constexpr OptionSpec kDatasetOptions[] = {
     {"read", OptionSpec::Shape::kAny, "A path, or a map that describes a source."},
     {"from", OptionSpec::Shape::kText, "Another dataset, in place of a source."},
+    {"sql", OptionSpec::Shape::kText, "A query over other datasets and files, in place of a source."},
     {"steps", OptionSpec::Shape::kList, "What is done to the rows, in order."},
     {"write", OptionSpec::Shape::kAny, "A target, or a list of targets."},
     {"description", OptionSpec::Shape::kText, "For readers of the file."}};
 
-constexpr std::string_view kInputKeys[] = {"read", "from"};
+constexpr std::string_view kInputKeys[] = {"read", "from", "sql"};
 
 const Step& FindStep(const std::string& name, Location location) {
   std::vector<std::string> names;
@@ -49,10 +49,11 @@ const Option& OnlyEntry(const Option& step) {
 
 std::span<const OptionSpec> DatasetOptions() { return kDatasetOptions; }
 
-DatasetBinder::DatasetBinder(const Option& datasets, const Parameters& parameters, Diagnostics& diagnostics,
-                             int64_t now_microseconds, ReadFunction read)
+DatasetBinder::DatasetBinder(const Option& datasets, const Parameters& parameters, SqlInputs& sql,
+                             Diagnostics& diagnostics, int64_t now_microseconds, ReadFunction read)
     : datasets_(datasets),
       parameters_(parameters),
+      sql_(sql),
       diagnostics_(diagnostics),
       now_microseconds_(now_microseconds),
       read_(std::move(read)),
@@ -91,6 +92,27 @@ Relation DatasetBinder::Dataset(const Option& name) {
   return *bound;
 }
 
+Relation DatasetBinder::Table(const Option& name) {
+  std::vector<std::string> names;
+  for (const Option& dataset : datasets_.items) names.push_back(dataset.key);
+  if (const std::optional<size_t> place = FindName(names, name.text)) {
+    return Dataset({.text = names[*place], .location = name.location});
+  }
+  std::erase(names, in_progress_.back());
+  name.Fail("unknown table {}{}", Quoted(name.text),
+            names.empty() ? "; a file's name needs single quotes" : DidYouMean(name.text, names));
+}
+
+Relation DatasetBinder::Source(const std::string& name, const Option& read) {
+  const auto [source, is_new] = sources_.emplace(name, UnboundRelation());
+  if (!is_new) return source->second;
+  const std::shared_ptr<const Origin> origin = draft_.origin;
+  SetOrigin(name, "read", read.location);
+  Attempt(read.location, [&] { source->second = read_(draft_, name, read); });
+  draft_.origin = origin;
+  return source->second;
+}
+
 void DatasetBinder::Apply(const Option& steps, Relation& relation) {
   if (steps.is_scalar() && steps.text.empty()) return;
   if (!steps.is_list()) {
@@ -118,7 +140,8 @@ Relation DatasetBinder::BindDataset(const Option& dataset) {
   if (has_input) {
     Attempt(dataset.key_location, [&] { relation = BindInput(dataset); });
   } else if (keys_known) {
-    diagnostics_.Report(dataset.key_location, Format("{} needs an input: 'read' or 'from'", Quoted(dataset.key)));
+    diagnostics_.Report(dataset.key_location,
+                        Format("{} needs an input: 'read', 'from' or 'sql'", Quoted(dataset.key)));
   }
   const Option* steps = dataset.Find("steps");
   if (steps != nullptr) Apply(*steps, relation);
@@ -141,7 +164,9 @@ Relation DatasetBinder::BindInput(const Option& dataset) {
   if (input->key == "from") return Dataset(*input);
   SetOrigin(dataset.key, input->key, input->key_location);
   Relation relation = UnboundRelation();
-  Attempt(input->location, [&] { relation = read_(draft_, dataset.key, *input); });
+  Attempt(input->location, [&] {
+    relation = input->key == "sql" ? sql_.Bind(*this, dataset.key, *input) : read_(draft_, dataset.key, *input);
+  });
   return relation;
 }
 

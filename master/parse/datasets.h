@@ -12,6 +12,7 @@
 #include "common/activity/step.h"
 #include "master/parse/diagnostics.h"
 #include "master/parse/parameters.h"
+#include "master/parse/sql_inputs.h"
 
 namespace sluice {
 
@@ -24,11 +25,17 @@ class DatasetBinder : public StepContext {
   using ReadFunction = std::function<Relation(Draft& draft, const std::string& dataset, const Option& read)>;
 
   // `datasets` is a map. All references outlive this.
-  DatasetBinder(const Option& datasets, const Parameters& parameters, Diagnostics& diagnostics,
+  DatasetBinder(const Option& datasets, const Parameters& parameters, SqlInputs& sql, Diagnostics& diagnostics,
                 int64_t now_microseconds, ReadFunction read);
 
   // Makes new nodes count under this step.
   void SetOrigin(const std::string& dataset, std::string_view step, Location location);
+
+  bool Has(const std::string& dataset) const { return places_.contains(dataset); }
+  // What a plain name in SQL's FROM means. Letter case does not matter.
+  Relation Table(const Option& name);
+  // A source that a query names itself. `name` is no dataset's, and `read` outlives this.
+  Relation Source(const std::string& name, const Option& read);
 
   Draft& draft() override { return draft_; }
   Relation Dataset(const Option& name) override;
@@ -43,12 +50,14 @@ class DatasetBinder : public StepContext {
 
   const Option& datasets_;
   const Parameters& parameters_;
+  SqlInputs& sql_;
   Diagnostics& diagnostics_;
   const int64_t now_microseconds_;
   const ReadFunction read_;
   Draft draft_;
   std::map<std::string, size_t> places_;
   std::vector<std::optional<Relation>> bound_;
+  std::map<std::string, Relation> sources_;
   std::vector<std::string> in_progress_;  // Each waits for the next.
 };
 

@@ -228,7 +228,7 @@ bool IsIndentedByTab(std::string_view line) {
   return start != std::string_view::npos && line[start] != '#' && line.find('\t') < start;
 }
 
-void CheckLine(std::string_view line, int32_t number) {
+void CheckEncoding(std::string_view line, int32_t number) {
   const simdutf::result valid = simdutf::validate_utf8_with_errors(line.data(), line.size());
   const auto control = std::ranges::find_if(line, [](char byte) { return absl::ascii_iscntrl(byte) && byte != '\t'; });
   const size_t place = std::min(valid.count, static_cast<size_t>(control - line.begin()));
@@ -236,6 +236,10 @@ void CheckLine(std::string_view line, int32_t number) {
     throw Mistake({number, Characters(line.substr(0, place)) + 1},
                   "this is not plain UTF-8 text; save the file as UTF-8, with LF or CRLF line ends");
   }
+}
+
+void CheckLine(std::string_view line, int32_t number) {
+  CheckEncoding(line, number);
   // Text copied from a web page often has these, and YAML would take one for part of a name.
   const size_t space = line.find("\u00A0");
   const std::string_view before = line.substr(0, space);
@@ -281,6 +285,11 @@ std::vector<std::string_view> LinesOf(std::string_view text) {
   for (std::string_view& line : lines) line = absl::StripSuffix(line, "\r");
   if (lines.size() > 1 && lines.back().empty()) lines.pop_back();
   return lines;
+}
+
+void CheckPlainText(std::string_view text) {
+  int32_t number = 0;
+  for (const std::string_view line : LinesOf(text)) CheckEncoding(line, ++number);
 }
 
 Option ParseYaml(std::string_view text, std::vector<Mistake>& mistakes) {

@@ -13,6 +13,9 @@ namespace sluice {
 // repeated key, and throws a Mistake for the rest.
 Option ParseYaml(std::string_view text, std::vector<Mistake>& mistakes);
 
+// Throws a Mistake unless it is UTF-8 without control characters.
+void CheckPlainText(std::string_view text);
+
 // The lines that locations count: without a byte order mark, and without their LF or CRLF.
 std::vector<std::string_view> LinesOf(std::string_view text);
 

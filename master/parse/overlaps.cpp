@@ -113,7 +113,37 @@ std::string Harm(const Place& input, const Place& target, bool related) {
   return {};
 }
 
+bool SameTable(const Option& left, const Option& right) {
+  const auto same = [&](std::string_view key) {
+    return left.Find(key) != nullptr && right.Find(key) != nullptr &&
+           EqualsIgnoreCase(left.Get(key).text, right.Get(key).text);
+  };
+  return same("connection") && same("table");
+}
+
 }  // namespace
+
+void ReportReadsAfterWrites(std::span<const Endpoint> reads, std::span<const Endpoint> writes,
+                            const std::string& folder, Diagnostics& diagnostics) {
+  const auto report = [&](const Endpoint& read, const Endpoint& write) {
+    if (read.option->location < write.statement_end) return;
+    diagnostics.Report(read.option->location,
+                       Format("line {} writes this, but nothing is written until the whole script has run; name those "
+                              "rows with CREATE VIEW, and read the view",
+                              write.option->location.line));
+  };
+  for (const Endpoint& read : reads) {
+    for (const Endpoint& write : writes) {
+      if (SameTable(*read.option, *write.option)) report(read, write);
+    }
+  }
+  const std::vector<Place> targets = PlacesOf(writes, folder);
+  for (const Place& input : PlacesOf(reads, folder)) {
+    for (const Place& target : targets) {
+      if (input.path == target.path || IsInside(input.path, target.path)) report(*input.endpoint, *target.endpoint);
+    }
+  }
+}
 
 void ReportOverlaps(const Workflow& workflow, std::span<const Endpoint> reads, std::span<const Endpoint> writes,
                     const std::string& folder, Diagnostics& diagnostics) {

@@ -1,11 +1,14 @@
 #include "master/parse/parameters.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
 
 #include "common/activity/step.h"
 #include "common/base/strings.h"
+#include "master/parse/script_outline.h"
 
 namespace sluice {
 namespace {
@@ -25,6 +28,21 @@ std::vector<std::string> KeysOf(const std::map<std::string, std::string>& values
   return keys;
 }
 
+// As ${name}, or in SQL as $name or getvariable('name').
+bool Mentions(std::string_view text, const std::string& name) {
+  for (size_t at = text.find("$" + name); at != std::string_view::npos; at = text.find("$" + name, at + 1)) {
+    const std::string_view after = text.substr(at + 1 + name.size());
+    if (after.empty() || !(absl::ascii_isalnum(after[0]) || after[0] == '_')) return true;
+  }
+  return absl::StrContains(text, "${" + name + "}") || absl::StrContainsIgnoreCase(text, "getvariable('" + name + "')");
+}
+
+// The size of the SQL comment that starts the text, if one does.
+size_t CommentSize(std::string_view text) {
+  if (text.starts_with("--")) return std::min(text.find('\n'), text.size());
+  return text.starts_with("/*") ? std::min(text.find("*/", 2), text.size() - 2) + 2 : 0;
+}
+
 }  // namespace
 
 Parameters::Parameters(const Submission& submission, const Option* defaults, Diagnostics& diagnostics)
@@ -41,10 +59,8 @@ Parameters::Parameters(const Submission& submission, const Option* defaults, Dia
     });
   }
   for (const auto& [name, value] : submission.params) {
-    const std::string use = "${" + name + "}";
-    if (std::ranges::find(declared, name) == declared.end() &&
-        submission.workflow.text.find(use) == std::string::npos &&
-        submission.connections.text.find(use) == std::string::npos) {
+    if (std::ranges::find(declared, name) == declared.end() && !Mentions(submission.workflow.text, name) &&
+        !Mentions(submission.connections.text, name)) {
       diagnostics.Report({}, Format("the workflow has no parameter {}{}", Quoted(name), DidYouMean(name, declared)));
     }
   }
@@ -62,7 +78,10 @@ std::string Parameters::Filled(std::string_view text, Location location, bool is
   std::string filled;
   char quote = 0;
   for (size_t at = 0; at < text.size(); ++at) {
-    if (text.substr(at, 3) == "$${") {
+    if (const size_t comment = is_sql && quote == 0 ? CommentSize(text.substr(at)) : 0; comment > 0) {
+      filled += text.substr(at, comment);
+      at += comment - 1;
+    } else if (text.substr(at, 3) == "$${") {
       filled += "${";
       at += 2;
     } else if (text.substr(at, 2) == "${") {
@@ -102,8 +121,8 @@ const std::string& Parameters::ValueOf(const std::string& name, Location locatio
   if (const auto found = values_.find(name); found != values_.end()) return found->second;
   if (broken_.contains(name)) throw FollowingMistake();
   const std::string hint = DidYouMean(name, KeysOf(values_));
-  throw Mistake(location, Format("unknown parameter {} (give it a default under 'params', or pass -p {}=VALUE){}",
-                                 Quoted(name), name, hint));
+  throw Mistake(location, Format("unknown parameter {} (give it a default {}, or pass -p {}=VALUE){}", Quoted(name),
+                                 IsScript(submission_.workflow) ? "with SET VARIABLE" : "under 'params'", name, hint));
 }
 
 }  // namespace sluice

@@ -25,9 +25,10 @@ class Parameters {
   // Throws a FollowingMistake if a value in the tree could not be filled.
   void RequireFilled(const Option& tree) const;
 
- private:
+  // Throws a Mistake at `location`.
   const std::string& ValueOf(const std::string& name, Location location) const;
 
+ private:
   const Submission& submission_;
   Diagnostics& diagnostics_;
   std::map<std::string, std::string> values_;

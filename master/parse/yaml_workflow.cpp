@@ -12,6 +12,7 @@
 #include "master/parse/document.h"
 #include "master/parse/kept_types.h"
 #include "master/parse/overlaps.h"
+#include "master/sql/file_options.h"
 
 namespace sluice {
 namespace {
@@ -92,16 +93,22 @@ class WorkflowBinder {
         untyped_(std::move(untyped)),
         now_microseconds_(now_microseconds),
         diagnostics_(submission.workflow),
-        root_(ParseDocument(submission.workflow, diagnostics_)),
+        script_(submission, diagnostics_),
+        root_(is_script() ? script_.Settings() : ParseDocument(submission.workflow, diagnostics_)),
         parameters_(submission, root_.Find("params"), diagnostics_),
+        sql_(submission, script_, parameters_, now_microseconds, root_.Find("rejects") != nullptr),
         connections_(ConnectionsOf(root_, submission.connections, diagnostics_)) {}
 
   Workflow Run() {
-    CheckOutline();
-    for (Option& section : root_.items) {
-      if (section.key == "datasets" || section.key == "rejects") parameters_.Fill(section);
+    if (is_script()) {
+      sql::AddOption(root_, "datasets", script_.Datasets(sql_));
+    } else {
+      CheckOutline();
+      for (Option& section : root_.items) {
+        if (section.key == "datasets" || section.key == "rejects") parameters_.Fill(section);
+      }
     }
-    DatasetBinder binder(datasets(), parameters_, diagnostics_, now_microseconds_,
+    DatasetBinder binder(datasets(), parameters_, sql_, diagnostics_, now_microseconds_,
                          [this](Draft& draft, const std::string& dataset, const Option& read) {
                            return BindRead(draft, dataset, read);
                          });
@@ -147,6 +154,7 @@ class WorkflowBinder {
 
  private:
   const Option& datasets() const { return root_.Get("datasets"); }
+  bool is_script() const { return IsScript(submission_.workflow); }
   bool is_preview() const { return submission_.purpose == Purpose::kPreview; }
 
   // Throws unless there are datasets to go on with.
@@ -194,14 +202,29 @@ class WorkflowBinder {
     return relation;
   }
 
-  void BindWrite(DatasetBinder& binder, const Option& dataset, const Relation& relation, const Option& write) {
+  // The columns of the table that `write` names, if it is there.
+  std::optional<Schema> ExistingColumns(Option write) {
+    std::erase_if(write.items, [](const Option& item) { return item.key != "connection" && item.key != "table"; });
+    const BindContext context = ContextFor(write);
+    try {
+      return BindSource(write, context)->schema();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kTransient) throw;
+      return std::nullopt;
+    }
+  }
+
+  void BindWrite(DatasetBinder& binder, const Option& dataset, Relation relation, const Option& write) {
     // With columns unknown, only the options that name none can be checked.
     if (write.Find("partition_by") != nullptr || write.Find("connection") != nullptr) RequireBound(relation);
+    const sql::Statement* statement = script_.StatementOf(dataset.key);
+    if (statement != nullptr) FitToTable(*statement, [&] { return ExistingColumns(write); }, relation);
     Schema schema = SchemaOf(relation);
     if (!IsBound(relation)) schema = {{"any", TypeKind::kText}};
     const std::shared_ptr<const Target> target = BindTarget(write, schema, ContextFor(write));
     binder.SetOrigin(dataset.key, "write", write.location);
-    writes_.push_back({&write, dataset.key, AddWrite(binder.draft(), relation, target), target->Describe()});
+    writes_.push_back({&write, dataset.key, AddWrite(binder.draft(), relation, target), target->Describe(),
+                       std::max(write.location, statement != nullptr ? statement->end : Location())});
   }
 
   RejectPolicy BindRejects(const Option& rejects) {
@@ -232,12 +255,16 @@ class WorkflowBinder {
     if (const Option* rejects = root_.Find("rejects")) {
       diagnostics_.Attempt(rejects->location, [&] { whole.rejects = BindRejects(*rejects); });
     }
+    if (is_script()) ReportReadsAfterWrites(reads_, writes_, submission_.folder, diagnostics_);
+    if (is_script()) diagnostics_.ThrowIfAny();
     ReportOverlaps(whole, reads_, writes_, submission_.folder, diagnostics_);
     diagnostics_.ThrowIfAny();
 
     Workflow workflow = Tidied(whole);
     if (workflow.nodes.empty()) {
-      diagnostics_.Report(datasets().key_location, "the workflow writes and checks nothing; give a dataset a 'write'");
+      diagnostics_.Report(datasets().key_location,
+                          is_script() ? "the script writes nothing; add COPY ... TO 'file'"
+                                      : "the workflow writes and checks nothing; give a dataset a 'write'");
       diagnostics_.ThrowIfAny();
     }
     return workflow;
@@ -249,6 +276,7 @@ class WorkflowBinder {
     diagnostics_.ThrowIfAny();
     std::vector<std::string> notes;
     for (const auto& [dataset, source] : sources_) {
+      if (submission_.preview_dataset == kQueryDataset) break;
       for (const std::string& guess : source->Guesses()) notes.push_back(dataset + ": " + guess);
     }
     Draft& draft = binder.draft();
@@ -256,13 +284,13 @@ class WorkflowBinder {
     if (submission_.preview_rows >= 0) AddLimit(draft, relation, submission_.preview_rows);
     AddWrite(draft, relation, MakeCollectTarget(SchemaOf(relation), std::move(notes)));
     if (root_.Find("rejects") != nullptr) draft.workflow.rejects = {MakeCollectTarget(RejectSchema())->spec()};
-    return draft.workflow;
+    return Tidied(draft.workflow);
   }
 
   // Binds the datasets again on the sources found before, with the types that `change` gives their columns.
   bool BindsWith(const std::function<void(const std::string& dataset, Layout& columns)>& change) const {
     Diagnostics trial(submission_.workflow);
-    DatasetBinder binder(datasets(), parameters_, trial, now_microseconds_,
+    DatasetBinder binder(datasets(), parameters_, sql_, trial, now_microseconds_,
                          [&](Draft& draft, const std::string& dataset, const Option& read) {
                            if (!sources_.contains(dataset)) read.Fail("this source could not be bound");
                            Relation relation = AddSource(draft, dataset);
@@ -290,8 +318,10 @@ class WorkflowBinder {
   const FieldSet untyped_;
   const int64_t now_microseconds_;
   Diagnostics diagnostics_;
+  ScriptOutline script_;
   Option root_;
   Parameters parameters_;
+  mutable SqlInputs sql_;  // Only remembers what it has parsed and named.
   const std::map<std::string, std::string> connections_;
   std::map<std::string, std::shared_ptr<const Source>> sources_;
   std::vector<Endpoint> reads_;

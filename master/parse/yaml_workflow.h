@@ -1,4 +1,4 @@
-// From a YAML file to a bound workflow.
+// From a YAML file or a SQL script to a bound workflow.
 #pragma once
 
 #include <cstdint>

@@ -5,6 +5,7 @@
 #include "common/base/strings.h"
 #include "common/connector/collect/collect.h"
 #include "common/connector/database/database.h"
+#include "common/connector/series/series.h"
 
 namespace sluice {
 namespace {
@@ -23,6 +24,7 @@ constexpr Connector kConnectors[] = {
     {kFileConnector, OpenFilesToRead, OpenFilesToWrite},
     {kFolderConnector, nullptr, OpenFilesToWrite},
     {kCollectConnector, nullptr, OpenCollectTarget},
+    {kSeriesConnector, OpenSeriesSource, nullptr},
     {kDatabaseConnector, OpenDatabaseSource, OpenDatabaseTarget},
 };
 

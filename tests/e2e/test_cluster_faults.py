@@ -2,6 +2,8 @@
 
 import os
 import resource
+import sys
+from pathlib import Path
 
 import pytest
 from cluster import wait_for
@@ -175,6 +177,42 @@ def test_a_master_paused_past_the_lease_loses_no_worker(sluice, cluster):
     with pytest.raises(TimeoutError):
         wait_for(job.target.exists, "nothing", seconds=2)
     cluster.master.set_speed(1)
+    job.check(cluster.outcome(name))
+    assert "was lost" not in cluster.master.log()
+
+
+@pytest.mark.parametrize("jump", ["+2d", "-2d"])
+def test_a_wall_clock_that_jumps_loses_no_worker(sluice, cluster, jump):
+    offset = sluice.write("clock", "+0")
+    library = Path(sys.prefix) / "lib/faketime/libfaketimeMT.so.1"
+    faked = ["FAKETIME_NO_CACHE=1", "DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1", f"FAKETIME_TIMESTAMP_FILE={offset}"]
+    cluster.prefix = ["env", f"LD_PRELOAD={library}", *faked]
+    cluster.start_master("--lease", 2)
+    cluster.prefix = ()
+    cluster.start_worker("a").set_speed(CRAWL, 0.05)
+    job = SlowJob(sluice)
+    name = cluster.submit(job.path)
+    cluster.status_when(name, running_on("a"))
+    sluice.write("clock.new", jump).replace(offset)
+    hurry(cluster, "a")
+    status = cluster.outcome(name)
+    job.check(status)
+    assert 0 < status["seconds"] < 600
+    assert "was lost" not in cluster.master.log()
+    days = {line[:10] for line in cluster.master.log().splitlines()}
+    assert len(days) > 1, "the master's log does not show the jump"
+
+
+def test_a_consumer_that_stops_reading_costs_its_producer_nothing(sluice, cluster):
+    job = SlowJob(sluice, shuffles=True)
+    name = start(cluster, job, lease=30, options=["--memory", "40MB"])
+    cluster.status_when(name, running_on("b", stage=1))
+    cluster.workers["b"].set_speed(0)
+    hurry(cluster, "a")
+    with pytest.raises(TimeoutError):
+        wait_for(lambda: cluster.workers["a"].resident_megabytes() > 140, "memory past the limit", seconds=1.5)
+    assert {worker["name"] for worker in cluster.ask("workers")} == {"a", "b"}
+    hurry(cluster, "b")
     job.check(cluster.outcome(name))
     assert "was lost" not in cluster.master.log()
 

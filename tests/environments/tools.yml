@@ -11,6 +11,7 @@ dependencies:
   - pyyaml
   - types-pyyaml
   - lxml
+  - libfaketime
   - minio-server
   - clang-22
   - clang-tools=22

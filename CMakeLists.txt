@@ -14,6 +14,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${SLUICE_PREFIX}/include)
 link_directories(${SLUICE_PREFIX}/lib)
 set(CMAKE_BUILD_RPATH ${SLUICE_PREFIX}/lib)
+set(CMAKE_INSTALL_RPATH ${SLUICE_PREFIX}/lib)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Fused multiply-add would make results depend on the processor.
 add_compile_options(-O1 -ffp-contract=off -Wall -Wextra -Werror -Wno-missing-field-initializers)
@@ -31,3 +33,5 @@ sluice_add_folders(common master worker cli tests)
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli mimalloc)
+
+include(cmake/install.cmake)

@@ -33,6 +33,7 @@ int main(int argc, char** argv) {
     sluice::AddStatusCommand(program);
     sluice::AddCancelCommand(program);
     sluice::AddWorkersCommand(program);
+    sluice::AddKeysCommand(program);
     sluice::AddUiCommand(program);
     sluice::AddCompletionCommand(program);
     sluice::AddSchemaCommand(program);

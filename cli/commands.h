@@ -15,6 +15,7 @@ void AddCopyCommand(const Command& program);
 void AddFunctionsCommand(const Command& program);
 void AddMasterCommand(const Command& program);
 void AddWorkerCommand(const Command& program);
+void AddKeysCommand(const Command& program);
 void AddUiCommand(const Command& program);
 void AddCompletionCommand(const Command& program);
 void AddSchemaCommand(const Command& program);

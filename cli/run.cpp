@@ -1,8 +1,11 @@
+#include <fcntl.h>
+
 #include "cli/commands.h"
 #include "cli/job_options.h"
 #include "cli/summary.h"
+#include "common/base/descriptor.h"
 #include "common/io/file_store.h"
-#include "common/io/local_files.h"
+#include "common/net/system.h"
 #include "master/web/page.h"
 
 namespace sluice {
@@ -20,10 +23,8 @@ struct Arguments {
 // The exit status stays the job's, since a script would take a failure to mean that nothing was published.
 void WriteReport(const std::string& path, const JobStatus& status) {
   try {
-    LocalStore()->MakeFolder(ParentOf(ResolvePath(path)));
-    const std::unique_ptr<OutputFile> file = LocalStore()->Create(ResolvePath(path), Lifetime::kTemporary);
-    file->Write(ReportHtml(status));
-    file->Close();
+    if (const std::string folder = ParentOf(path); !folder.empty()) MakePrivateFolder(folder);
+    Descriptor::Open(path, O_WRONLY | O_CREAT | O_TRUNC).WriteAt(0, ReportHtml(status));
   } catch (const Error& problem) {
     PrintMessage(Format("warning: there is no report: {}", problem.what()));
   }

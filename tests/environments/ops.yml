@@ -1,4 +1,4 @@
-# The programs that the tests of deploy/ run on loopback. scripts/test installs them.
+# The programs that the tests of deploy/ and of the JSON Schema run. scripts/test installs them.
 channels:
   - conda-forge
 dependencies:
@@ -6,3 +6,5 @@ dependencies:
   - kubernetes-helm
   - kubernetes-server
   - etcd
+  - check-jsonschema
+  - openssl

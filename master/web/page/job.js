@@ -1,7 +1,7 @@
 // The view of one job: its counts, a timeline of its tasks, and its plan as written and as optimised.
 "use strict";
 
-const BOX = { width: 176, height: 42, gapX: 22, gapY: 28 };
+const BOX = { width: 184, height: 42, gapX: 22, gapY: 28 };
 const MOST_BOXES = 500;
 const TIMELINE = { width: 1100, labelWidth: 140, laneHeight: 20, gap: 10, axisHeight: 22 };
 
@@ -104,7 +104,7 @@ function graph(name, activities) {
 function planSections(plan) {
   const cost = (nanoseconds) => `Estimated cost: ${duration(nanoseconds / 1e9)} of one core.`;
   const written = [hint(`${cost(plan.cost_as_written)} Rows are estimates.`), graph("as-written", plan.as_written)];
-  const optimised = [hint(`${cost(plan.cost)} Rows are those so far.`), graph("optimised", plan.optimized)];
+  const optimised = [hint(`${cost(plan.cost)} Rows are as counted.`), graph("optimised", plan.optimized)];
   const changes = [["Kind", (change) => change.kind], ["Change", (change) => change.text, "long"]];
   return [
     html("div", { class: "pair" }, section("As written", written), section("As optimised", optimised)),

@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
     sluice::AddExplainCommand(program);
     sluice::AddPreviewCommand(program);
     sluice::AddQueryCommand(program);
+    sluice::AddCompileCommand(program);
     sluice::AddCopyCommand(program);
     sluice::AddCursorsCommand(program);
     sluice::AddFunctionsCommand(program);

@@ -1,4 +1,4 @@
-# The engines that sluice is timed beside. scripts/bench installs them.
+# The engines that sluice is timed beside. scripts/bench installs them, and scripts/test does for Spark.
 channels:
   - conda-forge
 dependencies:

@@ -11,6 +11,8 @@ void AddExplainCommand(const Command& program);
 void AddPreviewCommand(const Command& program);
 void AddCursorsCommand(const Command& program);
 void AddQueryCommand(const Command& program);
+// In spark.cpp.
+void AddCompileCommand(const Command& program);
 void AddCopyCommand(const Command& program);
 void AddFunctionsCommand(const Command& program);
 void AddMasterCommand(const Command& program);

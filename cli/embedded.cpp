@@ -10,9 +10,11 @@ EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
   const int threads = options.threads > 0 ? options.threads : (DefaultThreads() + workers - 1) / workers;
   const int64_t memory_bytes = options.memory_bytes > 0 ? options.memory_bytes : DefaultMemoryBytes();
 
-  master_ = std::make_unique<MasterService>(
-      state_folder, network_,
-      CompileContext{.workers = workers, .slots = workers * threads, .memory_bytes = memory_bytes});
+  master_ = std::make_unique<MasterService>(state_folder, network_,
+                                            CompileContext{.workers = workers,
+                                                           .slots = workers * threads,
+                                                           .memory_bytes = memory_bytes,
+                                                           .make_workflow = options.make_workflow});
   resources_ = std::make_unique<WorkerResources>(state_folder + "/scratch", memory_bytes, workers * threads);
   for (int number = 1; number <= workers; ++number) {
     workers_.push_back(std::make_unique<WorkerService>(*resources_, network_, Format("local-{}", number), threads));

@@ -67,7 +67,7 @@ void SessionOptions::Declare(const Command& command) {
 std::unique_ptr<Session> SessionOptions::Open() const {
   if (cluster.given()) return cluster.Connect();
   return std::make_unique<Session>(
-      EmbeddedOptions{state_folder, static_cast<int>(workers), static_cast<int>(threads), memory_bytes});
+      EmbeddedOptions{state_folder, static_cast<int>(workers), static_cast<int>(threads), memory_bytes, make_workflow});
 }
 
 void JobOptions::Declare(const Command& command) {

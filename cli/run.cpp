@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/job_options.h"
+#include "cli/spark.h"
 #include "cli/summary.h"
 #include "common/base/descriptor.h"
 #include "common/io/file_store.h"
@@ -16,6 +17,7 @@ struct Arguments {
   JobOptions job;
   std::string engine = "sluice";
   std::string report_file;
+  SparkOptions spark;
   bool detach = false;
   bool json = false;
 };
@@ -42,8 +44,12 @@ int Detach(const Arguments& arguments, const Submission& submission) {
 }
 
 int Run(const Arguments& arguments) {
-  if (arguments.engine == "spark") Throw(ErrorKind::kUsage, "this version of sluice cannot run on Spark");
+  const bool on_spark = arguments.engine == "spark";
+  if (on_spark && arguments.detach) Throw(ErrorKind::kUsage, "--detach does not go with --engine spark");
+  if (!on_spark && arguments.spark.given())
+    Throw(ErrorKind::kUsage, "--spark-master and --spark-folder need --engine spark");
   const Submission submission = arguments.job.SubmissionOfFile(arguments.file);
+  if (on_spark) return ReportOutcome(RunOnSpark(submission, arguments.job, arguments.spark), arguments.json);
   if (arguments.detach) return Detach(arguments, submission);
   if (!arguments.report_file.empty() && !arguments.report_file.ends_with(".html")) {
     Throw(ErrorKind::kUsage, "--report replaces the file that it names, whose name must end in .html");
@@ -61,6 +67,7 @@ void AddRunCommand(const Command& program) {
   command.Argument("FILE", arguments.file, "The workflow");
   arguments.job.Declare(command);
   command.Choice("--engine", arguments.engine, {"sluice", "spark"}, "What runs the workflow");
+  arguments.spark.Declare(command);
   command.Flag("--detach", arguments.detach, "Prints the job's id, and leaves it running on the cluster");
   command.Text("--report", "FILE.html", arguments.report_file, "Writes the plan, its rows and a timeline as one page");
   command.Flag("--json", arguments.json, "Prints the outcome as one JSON object");

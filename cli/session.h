@@ -10,6 +10,7 @@
 #include "common/base/codec.h"
 #include "common/plan/submission.h"
 #include "common/wire/status.h"
+#include "master/compile/workflow_maker.h"
 
 namespace sluice {
 
@@ -19,6 +20,7 @@ struct EmbeddedOptions {
   int workers = 0;           // One.
   int threads = 0;           // Of each worker; together, all cores.
   int64_t memory_bytes = 0;  // For the whole process; a share of the machine or its cgroup.
+  WorkflowMaker make_workflow;
 };
 
 struct RemoteOptions {

@@ -10,8 +10,13 @@
 
 namespace sluice {
 
+Workflow BindWorkflow(const Submission& submission, const CompileContext& context) {
+  return BindYamlWorkflow(submission, context.lessons.hints, context.now_microseconds);
+}
+
 Plan Compile(const Submission& submission, const CompileContext& context) {
-  const Workflow written = BindYamlWorkflow(submission, context.lessons.hints, context.now_microseconds);
+  const Workflow written =
+      context.make_workflow ? context.make_workflow(submission, context) : BindWorkflow(submission, context);
   const Statistics statistics(written, context.read_record);
 
   const auto search_start = std::chrono::steady_clock::now();

@@ -11,6 +11,7 @@
 #include "common/plan/attempt.h"
 #include "common/plan/plan.h"
 #include "common/plan/submission.h"
+#include "master/compile/workflow_maker.h"
 
 namespace sluice {
 
@@ -30,7 +31,11 @@ struct CompileContext {
   Lessons lessons;
   // Reads a record of the master's store; may be empty.
   std::function<std::optional<std::string>(const std::string& key)> read_record;
+  WorkflowMaker make_workflow;  // Usually empty.
 };
+
+// The workflow as it is written.
+Workflow BindWorkflow(const Submission& submission, const CompileContext& context);
 
 // Throws a usage Error whose message lists every mistake found.
 Plan Compile(const Submission& submission, const CompileContext& context);

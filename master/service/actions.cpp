@@ -44,6 +44,7 @@ void PlanOnce(const Action& action, const ActionContext& context, ActionDone& do
   cluster.workers = std::max(cluster.workers, context.least_cluster.workers);
   cluster.slots = std::max(cluster.slots, context.least_cluster.slots);
   if (cluster.memory_bytes == 0) cluster.memory_bytes = context.least_cluster.memory_bytes;
+  cluster.make_workflow = context.least_cluster.make_workflow;
   cluster.read_record = [&](const std::string& key) { return context.store.Get(key); };
   done.plan = std::make_shared<const Plan>(Compile(*action.submission, cluster));
   if (action.submission->purpose == Purpose::kRun) done.targets = TargetNames(*done.plan);

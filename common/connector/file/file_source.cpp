@@ -6,6 +6,7 @@
 #include "common/base/strings.h"
 #include "common/connector/declared.h"
 #include "common/connector/file/file_scan.h"
+#include "common/connector/file/source_state.h"
 #include "common/expr/syntax.h"
 
 namespace sluice {
@@ -14,14 +15,6 @@ namespace {
 
 // About what text shrinks by, for estimates.
 constexpr double kCompressionRatio = 4;
-
-struct SourceState {
-  uint8_t version = kStateVersion;
-  Listing listing;
-  std::string decoder;
-
-  static auto Fields(auto& self) { return std::tie(self.version, self.listing, self.decoder); }
-};
 
 class FileSource : public Source {
  public:

@@ -353,4 +353,6 @@ std::unique_ptr<FileDecoder> OpenTypedFiles(OpenTypedFile open, std::string_view
   return std::make_unique<TypedDecoder>(open, Decode<DecoderState>(state));
 }
 
+bool IsDeclared(std::string_view state, size_t field) { return Decode<DecoderState>(state).declared.at(field) != 0; }
+
 }  // namespace sluice

@@ -25,4 +25,7 @@ std::unique_ptr<FileDecoder> OpenTypedDecoder(std::string_view state) {
   return OpenTypedFiles(kOpen, state);
 }
 
+// Whether the workflow gives a field its type, by such a decoder's state.
+bool IsDeclared(std::string_view state, size_t field);
+
 }  // namespace sluice

@@ -1,0 +1,1 @@
+sluice_library(spark USES activity compile csv file net registry typed collect LINKS absl_strings)

@@ -28,6 +28,7 @@ int main(int argc, char** argv) {
     sluice::AddCopyCommand(program);
     sluice::AddCursorsCommand(program);
     sluice::AddFunctionsCommand(program);
+    sluice::AddAdviseCommand(program);
     sluice::AddMasterCommand(program);
     sluice::AddWorkerCommand(program);
     sluice::AddJobsCommand(program);

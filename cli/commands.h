@@ -15,6 +15,7 @@ void AddQueryCommand(const Command& program);
 void AddCompileCommand(const Command& program);
 void AddCopyCommand(const Command& program);
 void AddFunctionsCommand(const Command& program);
+void AddAdviseCommand(const Command& program);
 void AddMasterCommand(const Command& program);
 void AddWorkerCommand(const Command& program);
 void AddKeysCommand(const Command& program);

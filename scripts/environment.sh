@@ -33,3 +33,9 @@ server_environment() {
   ((EUID != 0)) || environments=/var/cache/sluice/environments
   environment "$1"
 }
+
+# Installs MongoDB, and lets the Python of another environment import its client.
+use_mongo() {
+  SLUICE_MONGO=$(server_environment tests/environments/mongo.yml)
+  export SLUICE_MONGO PYTHONPATH=$SLUICE_MONGO/lib/python3.13/site-packages
+}

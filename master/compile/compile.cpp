@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "master/compile/explain.h"
+#include "master/compile/narrow.h"
 #include "master/compile/servers.h"
 #include "master/parse/yaml_workflow.h"
 #include "master/planner/planner.h"
@@ -33,6 +34,7 @@ Plan Compile(const Submission& submission, const CompileContext& context) {
   for (NodeId id = 0; id < plan.activities.size() && !preview; ++id) {
     plan.activities[id].statistics_key = statistics.KeyFor(optimized, id);
   }
+  NarrowScans(optimized.best.workflow, context.slots, plan);
   Explanation explanation = Explain(optimized, plan);
   explanation.search_seconds = search_time.count();
   plan.explanation = EncodeExplanation(explanation);

@@ -4,6 +4,8 @@
 
 #include "common/activity/relation.h"
 #include "common/base/strings.h"
+#include "common/connector/narrowing.h"
+#include "common/connector/registry/registry.h"
 
 namespace sluice {
 namespace {
@@ -28,8 +30,11 @@ std::string ExchangeName(const Plan& plan, ExchangeId id) {
                 exchange.buckets > 1 ? Format(", {} buckets", exchange.buckets) : "");
 }
 
-void ExplainScan(const Workflow& workflow, const ScanInput& scan, ExplainedStage& stage) {
-  const Source& source = *AsRead(*workflow.nodes[scan.activity].activity)->source;
+void ExplainScan(const Workflow& workflow, const Plan& plan, const ScanInput& scan, ExplainedStage& stage) {
+  std::shared_ptr<const Source> planned = AsRead(*workflow.nodes[scan.activity].activity)->source;
+  if (dynamic_cast<const NarrowingSource*>(planned.get()) != nullptr)
+    planned = OpenSource(plan.sources[scan.source].spec);
+  const Source& source = *planned;
   stage.input = "reads " + source.Describe();
   std::vector<std::string> names;
   for (const ScanColumn& column : scan.request.columns) names.push_back(column.column.name);
@@ -40,7 +45,7 @@ void ExplainScan(const Workflow& workflow, const ScanInput& scan, ExplainedStage
 ExplainedStage ExplainStage(const Workflow& workflow, const Plan& plan, const Stage& stage) {
   ExplainedStage explained;
   if (const auto* scan = std::get_if<ScanInput>(&stage.input)) {
-    ExplainScan(workflow, *scan, explained);
+    ExplainScan(workflow, plan, *scan, explained);
   } else {
     explained.input = "reads " + ExchangeName(plan, std::get<ExchangeInput>(stage.input).exchange);
   }

@@ -51,7 +51,9 @@ class Starter {
     for (NodeId id = 0; id < workflow_.nodes.size(); ++id) {
       const ReadSpec* read = AsRead(*workflow_.nodes[id].activity);
       if (read == nullptr) continue;
-      if (const auto* server = dynamic_cast<const ServerSource*>(read->source.get())) {
+      if (dynamic_cast<const ServerSource*>(read->source.get()) != nullptr) {
+        // It may have been narrowed since it was bound.
+        const auto server = std::dynamic_pointer_cast<const ServerSource>(OpenSource(planned->spec));
         ServerSource::Started started =
             server->incremental() ? Resume(id, *server, planned->dataset) : server->Start({});
         planned->spec = std::move(started.spec);

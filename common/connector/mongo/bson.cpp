@@ -2,6 +2,7 @@
 
 #include <bson/bson.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -293,6 +294,20 @@ std::optional<Bson> TryParseJson(std::string_view json) {
   Bson value = View{Kind::kDocument, {reinterpret_cast<const char*>(bson_get_data(&document)), document.len}}["v"];
   bson_destroy(&document);
   return value;
+}
+
+int BracketOf(View value) {
+  constexpr Kind kOrder[] = {Kind::kNull,   Kind::kDouble,   Kind::kString, Kind::kDocument, Kind::kArray,
+                             Kind::kBinary, Kind::kObjectId, Kind::kBool,   Kind::kDate};
+  const Kind kind = value.is_number() ? Kind::kDouble : value.kind;
+  return value.is_null() ? 0 : static_cast<int>(std::ranges::find(kOrder, kind) - kOrder);
+}
+
+bool IsLess(View left, View right) {
+  if (BracketOf(left) != BracketOf(right)) return BracketOf(left) < BracketOf(right);
+  if (left.is_number()) return std::isnan(left.real()) ? !std::isnan(right.real()) : left.real() < right.real();
+  if (left.is(Kind::kDate)) return left.integer() < right.integer();
+  return left.is(Kind::kString) ? left.text() < right.text() : left.bytes < right.bytes;
 }
 
 bool IsPlainName(std::string_view name) {

@@ -148,6 +148,11 @@ std::optional<UInt128> TryDecimal(Exact number);
 std::string ToJson(View value);
 std::optional<Bson> TryParseJson(std::string_view json);
 
+// Values of one bracket compare with each other in a query, and with no others. Brackets ascend as the server sorts.
+int BracketOf(View value);
+// The server's order without a collation, except that numbers compare as doubles, and nested values as bytes.
+bool IsLess(View left, View right);
+
 // Whether a query can name the field.
 bool IsPlainName(std::string_view name);
 

@@ -194,6 +194,10 @@ std::vector<Bson> Client::List(const Entries& command, const std::string& databa
   return documents;
 }
 
+void Client::Drop(const std::string& collection) {
+  if (Find(collection)) Run({{"drop", collection}});
+}
+
 std::optional<Bson> Client::Find(const std::string& collection) {
   const std::vector<Bson> found = List({{"listCollections", 1}, {"filter", Document("name", collection)}});
   return found.empty() ? std::nullopt : std::optional(found[0]);

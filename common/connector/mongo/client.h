@@ -65,19 +65,21 @@ class Client {
   Bson RunDurably(Entries command, const std::string& database = {});
 
   std::unique_ptr<Results> Open(const std::string& collection, const Pipeline& pipeline, Entries options = {});
-  // All the documents of a pipeline, or of a command that gives a cursor.
+  // All the documents of a pipeline, or the first reply to a command that gives a cursor.
   std::vector<Bson> Fetch(const std::string& collection, const Pipeline& pipeline, Entries options = {});
   std::vector<Bson> List(const Entries& command, const std::string& database = {});
+
+  // Whether or not it is there.
+  void Drop(const std::string& collection);
 
   // The entry of listCollections.
   std::optional<Bson> Find(const std::string& collection);
   // The names of the shards; none unless this is a sharded cluster.
   std::vector<std::string> Shards();
   std::optional<Bson> ShardKey(const std::string& collection);
-
- private:
   bool IsSharded();
 
+ private:
   struct Driver;
   Place place_;
   std::unique_ptr<Driver> driver_;

@@ -1,1 +1,1 @@
-sluice_library(registry USES arrow collect csv file html json mysql parquet postgres series sqlite xml)
+sluice_library(registry USES arrow collect csv file html json mongo mysql parquet postgres series sqlite xml)

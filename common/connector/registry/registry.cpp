@@ -5,6 +5,7 @@
 #include "common/base/strings.h"
 #include "common/connector/collect/collect.h"
 #include "common/connector/database/database.h"
+#include "common/connector/mongo/mongo.h"
 #include "common/connector/series/series.h"
 
 namespace sluice {
@@ -19,6 +20,8 @@ struct Connector {
 
 std::shared_ptr<const Source> OpenFilesToRead(std::string_view state) { return OpenFileSource(state, FileFormats()); }
 std::shared_ptr<const Target> OpenFilesToWrite(std::string_view state) { return OpenFileTarget(state, FileFormats()); }
+std::shared_ptr<const Source> OpenMongoSource(std::string_view state) { return Mongo().open_source(state); }
+std::shared_ptr<const Target> OpenMongoTarget(std::string_view state) { return Mongo().open_target(state); }
 
 constexpr Connector kConnectors[] = {
     {kFileConnector, OpenFilesToRead, OpenFilesToWrite},
@@ -26,6 +29,7 @@ constexpr Connector kConnectors[] = {
     {kCollectConnector, nullptr, OpenCollectTarget},
     {kSeriesConnector, OpenSeriesSource, nullptr},
     {kDatabaseConnector, OpenDatabaseSource, OpenDatabaseTarget},
+    {kMongoConnector, OpenMongoSource, OpenMongoTarget},
 };
 
 const std::string& UrlOf(const Option& name, const BindContext& context) {
@@ -40,7 +44,7 @@ const std::string& UrlOf(const Option& name, const BindContext& context) {
                             : DidYouMean(name.text, names));
   }
   if (!IsDatabaseUrl(found->second)) {
-    name.Fail("the URL of {} must start with postgresql://, mysql:// or sqlite:", Quoted(name.text));
+    name.Fail("the URL of {} must start with postgresql://, mysql://, mongodb:// or sqlite:", Quoted(name.text));
   }
   return found->second;
 }
@@ -56,16 +60,20 @@ auto Open(const ConnectorSpec& spec, Function Connector::* side) {
 
 }  // namespace
 
-bool IsDatabaseUrl(std::string_view place) { return IsSqlUrl(place); }
+bool IsDatabaseUrl(std::string_view place) { return IsSqlUrl(place) || IsMongoUrl(place); }
 
 std::shared_ptr<const Source> BindSource(const Option& read, const BindContext& context) {
-  if (const Option* name = read.Find("connection")) return BindDatabaseSource(read, UrlOf(*name, context), context);
+  if (const Option* name = read.Find("connection")) {
+    const std::string& url = UrlOf(*name, context);
+    return IsMongoUrl(url) ? Mongo().bind_source(read, url, context) : BindDatabaseSource(read, url, context);
+  }
   return BindFileSource(read, context, FileFormats());
 }
 
 std::shared_ptr<const Target> BindTarget(const Option& write, const Schema& schema, const BindContext& context) {
   if (const Option* name = write.Find("connection")) {
-    return BindDatabaseTarget(write, schema, UrlOf(*name, context), context);
+    const std::string& url = UrlOf(*name, context);
+    return IsMongoUrl(url) ? Mongo().bind_target(write, schema, url) : BindDatabaseTarget(write, schema, url, context);
   }
   return BindFileTarget(write, schema, context, FileFormats());
 }

@@ -6,7 +6,7 @@
 #include "cli/summary.h"
 #include "common/base/descriptor.h"
 #include "common/io/file_store.h"
-#include "common/net/system.h"
+#include "common/io/local_files.h"
 #include "master/web/page.h"
 
 namespace sluice {
@@ -25,7 +25,7 @@ struct Arguments {
 // The exit status stays the job's, since a script would take a failure to mean that nothing was published.
 void WriteReport(const std::string& path, const JobStatus& status) {
   try {
-    if (const std::string folder = ParentOf(path); !folder.empty()) MakePrivateFolder(folder);
+    MakeFolders(ParentOf(path.starts_with('/') ? path : "./" + path), Durability::kLater);
     Descriptor::Open(path, O_WRONLY | O_CREAT | O_TRUNC).WriteAt(0, ReportHtml(status));
   } catch (const Error& problem) {
     PrintMessage(Format("warning: there is no report: {}", problem.what()));

@@ -22,7 +22,7 @@ requirements:
     - cmake 4.*
     - ninja 1.*
     - mold
-  # Those of environment.yml. Each adds what it needs at run time.
+  # Those of environment.yml. Most add what they need at run time.
   host:
     - capnproto 1.5.*
     - cli11 2.*
@@ -30,7 +30,6 @@ requirements:
     - cppzmq 4.11.*
     - fast_float 8.*
     - fmt 12.*
-    - gtest 1.17.*
     - indicators 2.*
     - isa-l 2.*
     - libabseil
@@ -57,7 +56,12 @@ requirements:
     - yaml-cpp 0.8.*
     - zeromq 4.3.*
     - zstd 1.5.*
+    - libiconv
+    - lz4-c
     - openssl
+    - zlib
+  run:
+    - mariadb-connector-c 3.*
 
 tests:
   - script:

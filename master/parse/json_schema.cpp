@@ -22,22 +22,27 @@ using Words = std::vector<std::string>;
 // Writes members of the schema that is open.
 using Part = std::function<void()>;
 
-// The options of files, with those of every format. One that formats take in different shapes may have any.
-std::vector<OptionSpec> FileOptions(Table shared, Table FileFormat::* side) {
-  std::vector<Table> tables = {shared, S3Options()};
-  for (const FileFormat* format : FileFormats()) tables.push_back(format->*side);
+// An option that the tables give different shapes may have any. Only the first table can require one.
+std::vector<OptionSpec> Merged(const std::vector<Table>& tables) {
   std::vector<OptionSpec> options;
   for (const Table table : tables) {
     for (const OptionSpec& option : table) {
       const auto known = std::ranges::find(options, option.name, &OptionSpec::name);
       if (known == options.end()) {
         options.push_back(option);
+        options.back().required &= table.data() == tables.front().data();
       } else if (known->shape != option.shape || known->choices != option.choices) {
         known->shape = Shape::kAny;
       }
     }
   }
   return options;
+}
+
+std::vector<OptionSpec> FileOptions(Table shared, Table FileFormat::* side) {
+  std::vector<Table> tables = {shared, S3Options()};
+  for (const FileFormat* format : FileFormats()) tables.push_back(format->*side);
+  return Merged(tables);
 }
 
 class SchemaWriter {

@@ -80,6 +80,9 @@ def test_the_schema_finds_mistakes(sluice, prefix):
 def test_the_recipe_and_the_chart_follow_the_build(sluice):
     recipe = yaml.safe_load((ROOT / "packaging/recipe.yaml").read_text())
     named = {item.replace(" ", "=").removesuffix(".*") for items in recipe["requirements"].values() for item in items}
-    assert set(yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]) - named == {"ccache=4"}
+    assert set(yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]) - named == {
+        "ccache=4",
+        "gtest=1.17",
+    }
     chart = yaml.safe_load((ROOT / "deploy/helm/sluice/Chart.yaml").read_text())
     assert recipe["package"]["version"] == chart["appVersion"] == sluice.command("--version").stdout.split()[1]

@@ -77,7 +77,7 @@ void JobOptions::Declare(const Command& command) {
   command.Choice("--optimizer", optimizer, {"heuristic", "exhaustive", "greedy", "off"}, "How to search for a plan");
   command.Integer("--max-states", max_states, 1, 1'000'000, Format("The budget of exhaustive search [{}]", max_states));
   command.Choice("--rebalance", rebalance, {"on", "off"}, "Whether idle workers take over part of running tasks");
-  command.Choice("--cache", cache, {"on", "off"}, "Whether results that are often used are kept and reused");
+  command.Choice("--cache", cache, {"on", "off"}, "Has no effect: this version keeps no cache");
   command.Integer("--split-bytes", split_bytes, 1, INT64_MAX, "Reads inputs in ranges of this size, for tests");
 }
 

@@ -103,7 +103,7 @@ void CleanTargets(const Plan& plan, std::string_view run) {
 
 std::string DescribeFailure(const Plan& plan, const AttemptFailure& failure) {
   if (failure.kind != AttemptFailure::Kind::kBadRow) return failure.message;
-  std::string text = failure.message.empty() ? "" : failure.message + "\n";
+  std::string text = failure.message == failure.bad_row.reason ? "" : failure.message + "\n";
   text += DescribeBadRow(plan, failure.bad_row);
   if (!plan.rejects)
     text +=

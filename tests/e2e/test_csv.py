@@ -217,3 +217,11 @@ def test_the_instruction_set_can_be_capped(sluice):
         assert copy(sluice, SAVED_AS["German spreadsheet"]) == CLEAN
     sluice.env["SLUICE_SIMD"] = "mmx"
     assert "SLUICE_SIMD" in sluice.fail(workflow("in.csv"), status=2)
+
+
+@pytest.mark.parametrize("instructions", ["", "avx2", "baseline"])
+def test_doubled_quotes_at_every_place_of_a_long_field(sluice, instructions):
+    texts = ["x" * before + '"' * quotes + "y" * after for before in range(140) for quotes, after in [(1, 0), (3, 70)]]
+    sluice.write("in.csv", "s\n" + "".join('"' + text.replace('"', '""') + '"\n' for text in texts))
+    sluice.env |= {"SLUICE_SIMD": instructions} if instructions else {}
+    assert [row["s"] for row in sluice.records("in.csv")] == texts

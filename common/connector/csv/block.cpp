@@ -3,7 +3,6 @@
 #include <simdutf.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "common/base/strings.h"
 #include "common/connector/csv/simd_scan.h"
@@ -31,25 +30,6 @@ std::string_view FlawReason(Flaw flaw) {
   return flaw == Flaw::kUnclosedQuote
              ? "a quote is not closed; if quotes are plain text in this file, set quote: none"
              : "text follows a closing quote; double a quote inside quotes, or set `escape`, or quote: none";
-}
-
-// Copies a word at a time, up to and with the first quote in it. Both ends are padded, and every quote is doubled.
-std::string_view Undoubled(std::string_view text, char quote, char* const begin) {
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  const char* const end = text.data() + text.size();
-  char* out = begin;
-  for (const char* in = text.data(); in < end;) {
-    uint64_t word = 0;
-    std::memcpy(&word, in, sizeof(word));
-    std::memcpy(out, &word, sizeof(word));
-    const uint64_t differs = word ^ (kOnes * static_cast<unsigned char>(quote));
-    const uint64_t quotes = (differs - kOnes) & ~differs & (kOnes << 7);
-    const size_t kept =
-        std::min<size_t>({std::countr_zero(quotes) / 8 + 1U, sizeof(word), static_cast<size_t>(end - in)});
-    out += kept;
-    in += kept + (quotes != 0 ? 1 : 0);
-  }
-  return {begin, out};
 }
 
 }  // namespace
@@ -298,7 +278,7 @@ void Block::UndoubleQuotes(size_t count) {
     // A bare field follows a delimiter or line end, or starts the chunk.
     if (rest.empty() || rest.data() == chunk_.bytes.data() || rest.data()[-1] != quote) continue;
     if (rest.find(quote) != std::string_view::npos)
-      cells_[index] = Undoubled(rest, quote, unescaped_.Allocate(rest.size()));
+      cells_[index] = UndoubleField(rest, quote, unescaped_.Allocate(rest.size()));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "common/simd/targets.h"
 
@@ -216,6 +217,34 @@ bool Pick(const FieldPick& given, std::span<const uint32_t> rows, std::string_vi
   return !hn::AllFalse(tag, any_quoted);
 }
 
+char* Undouble(std::string_view text, char quote, char* out) {
+  uint64_t was_odd = 0;
+  for (size_t at = 0; at < text.size(); at += kStepBytes) {
+    const auto* from = reinterpret_cast<const uint8_t*>(text.data() + at);
+    const uint64_t quotes = Match(from, static_cast<uint8_t>(quote));
+    const uint64_t odd = PrefixXor(quotes) ^ was_odd;
+    was_odd = 0 - (odd >> 63);
+    const size_t count = std::min(kStepBytes, text.size() - at);
+    const uint64_t present = ~uint64_t{0} >> (kStepBytes - count);
+    const uint64_t dropped = quotes & odd & present;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+    const uint64_t kept = present & ~dropped;
+    const auto mask = hn::LoadMaskBits(Bytes(), reinterpret_cast<const uint8_t*>(&kept));
+    hn::StoreU(hn::Compress(hn::LoadU(Bytes(), from), mask), Bytes(), reinterpret_cast<uint8_t*>(out));
+#else
+    // Each copy moves the rest of the step one byte closer.
+    std::memcpy(out, from, kStepBytes);
+    size_t done = 0;
+    for (uint64_t rest = dropped; rest != 0; rest &= rest - 1, ++done) {
+      const auto place = static_cast<size_t>(std::countr_zero(rest));
+      std::memcpy(out + place - done, from + place + 1, kStepBytes);
+    }
+#endif
+    out += count - hwy::PopCount(dropped);
+  }
+  return out;
+}
+
 }  // namespace
 }  // namespace sluice::csv::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -225,6 +254,7 @@ namespace sluice::csv {
 
 HWY_EXPORT(Scan);
 HWY_EXPORT(Pick);
+HWY_EXPORT(Undouble);
 
 ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dialect, uint32_t* ends) {
   return HWY_DYNAMIC_DISPATCH(Scan)(bytes, start, dialect, ends);
@@ -232,6 +262,10 @@ ScanResult ScanQuickly(std::string_view bytes, size_t start, const Dialect& dial
 
 bool PickFields(const FieldPick& pick, std::span<const uint32_t> rows, std::string_view* cells) {
   return HWY_DYNAMIC_DISPATCH(Pick)(pick, rows, cells);
+}
+
+std::string_view UndoubleField(std::string_view text, char quote, char* out) {
+  return {out, HWY_DYNAMIC_DISPATCH(Undouble)(text, quote, out)};
 }
 
 }  // namespace sluice::csv

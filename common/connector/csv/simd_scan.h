@@ -43,4 +43,7 @@ struct FieldPick {
 // Writes the fields as Cells, without their outer quotes, and up to kScanSlack more. Returns whether any had quotes.
 bool PickFields(const FieldPick& pick, std::span<const uint32_t> rows, std::string_view* cells);
 
+// The text, in which every quote is doubled, with one of each pair. Both it and `out` have 64 bytes to spare.
+std::string_view UndoubleField(std::string_view text, char quote, char* out);
+
 }  // namespace sluice::csv

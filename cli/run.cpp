@@ -45,9 +45,12 @@ int Detach(const Arguments& arguments, const Submission& submission) {
 
 int Run(const Arguments& arguments) {
   const bool on_spark = arguments.engine == "spark";
-  if (on_spark && arguments.detach) Throw(ErrorKind::kUsage, "--detach does not go with --engine spark");
-  if (!on_spark && arguments.spark.given())
+  if (on_spark && (arguments.detach || !arguments.report_file.empty())) {
+    Throw(ErrorKind::kUsage, "--detach and --report do not go with --engine spark");
+  }
+  if (!on_spark && arguments.spark.given()) {
     Throw(ErrorKind::kUsage, "--spark-master and --spark-folder need --engine spark");
+  }
   const Submission submission = arguments.job.SubmissionOfFile(arguments.file);
   if (on_spark) return ReportOutcome(RunOnSpark(submission, arguments.job, arguments.spark), arguments.json);
   if (arguments.detach) return Detach(arguments, submission);

@@ -1,6 +1,7 @@
 #include "master/spark/spelling.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 
 #include <algorithm>
 #include <bit>
@@ -59,7 +60,12 @@ std::string Literal(const Value& value) {
   if (value.type.is(kBool) || value.type.is(kInt)) return FormatValue(value);
   if (value.type.is(kBigint)) return FormatValue(value) + "L";
   if (value.type.is(kInterval)) return IntervalLiteral(value);
-  if (value.type.is_nested() || value.type.is(kBytes)) Refuse("a constant of type " + value.type.ToString());
+  if (value.type.is(kBytes)) return Format("X'{}'", absl::BytesToHexString(value.text));
+  if (value.type.is_nested()) {
+    std::vector<std::string> items;
+    for (const Value& item : value.items) items.push_back(Literal(item));
+    return Cast(Format("{}({})", value.type.is(kList) ? "array" : "struct", Join(items)), value.type);
+  }
   return Cast(TextLiteral(FormatValue(value)), value.type);
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 from generate import generate
-from harness import ROOT
+from harness import PROGRAM, ROOT
 
 needs_spark = pytest.mark.skipif("SLUICE_SPARK" not in os.environ, reason="scripts/test installs Spark")
 ON_SPARK = ["--engine", "spark", "--memory", "1GB"]
@@ -35,7 +36,7 @@ born::text; seen::text; seen::date; born::timestamp; seen::timestamptz; born::te
 (paid / 1)::int; (score / 1)::decimal(18,2); (id > 2)::text::bool; paid::text::double; null; true; date '2024-02-29'
 id in (1, 3); team not in ('a', null); team is distinct from 'a'; id between 2 and 4 or team = 'a'; name < 'a'
 case when id = 1 then 'one' when id = 2 then team end; coalesce(team, name, '?'); nullif(id, 2)
-id <> 3 and 6 / (id - 3) > 1; greatest(paid, id); least(team, name)
+id <> 3 and 6 / (id - 3) > 1; greatest(paid, id); least(team, name); [{a: 1, b: ['x', null]}]; encode('é')
 name || team; concat(name, team, id); concat_ws('-', team, name); length(name); strlen(name); lower(name); upper(name)
 trim(name); ltrim(name); rtrim(name); trim(name, 'An'); substring(name, 2, 3); substring(name, 3); left(name, 2)
 right(name, 3); contains(name, 'nn'); starts_with(name, 'A'); ends_with(name, ''); strpos(name, 'b')
@@ -94,6 +95,15 @@ CASES = {
     "unnested": [{"derive": {"tags": "string_split(tags, '|')"}}, {"unnest": "tags"}],
 }
 
+QUERIES = [
+    "select team, count(*) as n, grouping(team) as g from people group by rollup (team) order by all",
+    "select id, id as again, rank() over () as r from people where paid >= (select avg(paid) / 1e4 from people) order by 1",
+    "select id, team in (select team from teams) as known, (select floor from teams t where t.team = p.team) as f"
+    " from people p where exists (select 1 from people o where o.team = p.team and o.id <> p.id) order by id",
+    "select id, n from people left join (values (2), (4)) v(n) on id < n order by id, n limit 4 offset 1",
+    "select count(*) as n from teams",
+]
+
 
 @pytest.fixture
 def spark(sluice):
@@ -140,6 +150,8 @@ def case_datasets(sluice):
     }
     for name, steps in CASES.items():
         datasets[name] = {"from": "people", "steps": steps, "write": f"${{out}}/{name}.jsonl"}
+    for number, query in enumerate(QUERIES):
+        datasets[f"query{number}"] = {"sql": query, "write": f"${{out}}/query{number}.jsonl"}
     return datasets
 
 
@@ -162,8 +174,10 @@ def test_the_benchmark_jobs_and_all_steps_give_the_same_rows(spark):
     assert len(files) == len(own["targets"])
     for file in files:
         assert contents(spark.folder / "spark" / file) == contents(spark.folder / "own" / file), file
-    for key in ["status", "targets", "rows_read", "rejected"]:
+    for key in ["status", "targets", "rejected"]:
         assert summary[key] == own[key]
+    # How often a source is read depends on the plan.
+    assert summary["rows_read"] == pytest.approx(own["rows_read"], rel=0.001)
     assert not list((spark.folder / ".state" / "sluice" / "spark").iterdir())
 
 
@@ -189,6 +203,21 @@ def test_a_compiled_script_runs_by_itself(spark):
     parts = sorted((spark.folder / "spark-results" / "a_1").glob("part-*"))
     rows = [row for part in parts for row in pq.read_table(part).to_pylist()]
     assert rows == pq.read_table(spark.folder / "own.parquet").to_pylist()
+
+
+def test_an_interrupt_ends_spark_and_publishes_nothing(sluice):
+    started = sluice.folder / "started"
+    os.mkfifo(started)
+    sluice.write("home/bin/spark-sql", f"#!/bin/sh\necho $$ >'{started}'\nexec sleep 100\n").chmod(0o755)
+    words = [PROGRAM, "run", sluice.write("job.yaml", people(sluice, [])), "--json", *ON_SPARK]
+    environment = sluice.env | {"SPARK_HOME": str(sluice.folder / "home")}
+    with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE) as run:
+        child = int(started.read_text())
+        run.send_signal(signal.SIGINT)
+        assert json.load(run.stdout)["status"] == "cancelled"
+    assert run.returncode == 1
+    assert not Path(f"/proc/{child}").exists()
+    assert not (sluice.folder / "out").exists()
 
 
 def test_only_a_shared_dataset_is_cached(sluice):

@@ -97,7 +97,8 @@ CASES = {
 
 QUERIES = [
     "select team, count(*) as n, grouping(team) as g from people group by rollup (team) order by all",
-    "select id, id as again, rank() over () as r from people where paid >= (select avg(paid) / 1e4 from people) order by 1",
+    "select id, id as again, rank() over () as r from people"
+    " where paid >= (select avg(paid) / 1e4 from people) order by 1",
     "select id, team in (select team from teams) as known, (select floor from teams t where t.team = p.team) as f"
     " from people p where exists (select 1 from people o where o.team = p.team and o.id <> p.id) order by id",
     "select id, n from people left join (values (2), (4)) v(n) on id < n order by id, n limit 4 offset 1",

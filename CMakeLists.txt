@@ -29,7 +29,7 @@ endif()
 include(cmake/targets.cmake)
 enable_testing()
 add_custom_target(unit_tests)
-sluice_add_folders(common master worker cli tests)
+sluice_add_folders(common master worker cli tests bench)
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli mimalloc)

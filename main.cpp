@@ -26,6 +26,9 @@ int main(int argc, char** argv) {
     sluice::AddQueryCommand(program);
     sluice::AddCompileCommand(program);
     sluice::AddCopyCommand(program);
+    sluice::AddViewsCommand(program);
+    sluice::AddConnectionsCommand(program);
+    sluice::AddUsersCommand(program);
     sluice::AddCursorsCommand(program);
     sluice::AddFunctionsCommand(program);
     sluice::AddAdviseCommand(program);

@@ -6,6 +6,7 @@
 #include "common/base/strings.h"
 #include "common/connector/mongo/mongo.h"
 #include "common/text/json_writer.h"
+#include "master/catalog/rights.h"
 #include "master/compile/compile.h"
 
 namespace sluice {
@@ -38,8 +39,9 @@ ShardKeyQuestion QuestionOf(const Arguments& arguments) {
   for (const std::string& file : arguments.workflows) {
     Submission submission = arguments.job.SubmissionOfFile(file);
     submission.purpose = Purpose::kPlan;
-    const Plan plan = Compile(submission, {.now_microseconds = std::time(nullptr) * int64_t{1'000'000},
-                                           .memory_bytes = kPlanningMemoryBytes});
+    const Plan plan = Compile(
+        submission, {.now_microseconds = std::time(nullptr) * int64_t{1'000'000}, .memory_bytes = kPlanningMemoryBytes},
+        Rights::Admin());
     for (const PlannedSource& source : plan.sources) question.scans.push_back(source.spec);
   }
   return question;

@@ -9,6 +9,9 @@ void AddRunCommand(const Command& program);
 void AddCheckCommand(const Command& program);
 void AddExplainCommand(const Command& program);
 void AddPreviewCommand(const Command& program);
+void AddViewsCommand(const Command& program);
+void AddConnectionsCommand(const Command& program);
+void AddUsersCommand(const Command& program);
 void AddCursorsCommand(const Command& program);
 void AddQueryCommand(const Command& program);
 // In spark.cpp.

@@ -1,6 +1,7 @@
-// Gives columns new ids, so that a dataset can be joined with another that comes from the same source.
+// Gives columns new ids, so that a dataset can be joined with another that comes from the same source,
+// and so that nothing moves across a fence.
 
-#include "common/activity/relation.h"
+#include "common/activity/fence.h"
 
 namespace sluice {
 namespace {
@@ -39,7 +40,22 @@ class AliasActivity : public Activity {
   std::map<ColumnId, ColumnId> ids_;
 };
 
+Relation Aliased(Draft& draft, const Relation& relation, const ColumnMap& map) {
+  return {draft.Add(std::make_shared<AliasActivity>(map.ids), relation.node), map(relation.columns),
+          map(relation.order), relation.promise};
+}
+
 }  // namespace
+
+void AddFence(Draft& draft, Relation& relation) {
+  ColumnMap map{draft.columns()};
+  const auto renew = [&](ColumnId id, const std::string& name) {
+    if (!map.ids.contains(id)) map.ids[id] = draft.NewColumn(name, map.table[id].type).id;
+  };
+  for (const ColumnRef& column : relation.columns) renew(column.id, column.name);
+  for (const SortKey& key : relation.order) renew(key.column, "source order");
+  relation = Aliased(draft, relation, map);
+}
 
 Relation Apart(Draft& draft, const Relation& left, Relation right) {
   if (Intersection(draft.OutputOf(left.node), draft.OutputOf(right.node)).empty()) return right;
@@ -47,8 +63,7 @@ Relation Apart(Draft& draft, const Relation& left, Relation right) {
   for (const ColumnId id : Union(SetOf(IdsOf(right.columns)), SetOf(IdsOf(right.order)))) {
     map.ids[id] = draft.NewColumn(map.table[id].name, map.table[id].type).id;
   }
-  return {draft.Add(std::make_shared<AliasActivity>(map.ids), right.node), map(right.columns), map(right.order),
-          right.promise};
+  return Aliased(draft, right, map);
 }
 
 }  // namespace sluice

@@ -1,1 +1,1 @@
-sluice_library(commit USES plan registry log LINKS simdutf)
+sluice_library(commit USES catalog plan registry log LINKS simdutf)

@@ -5,6 +5,7 @@
 #include "common/connector/registry/registry.h"
 #include "common/log/log.h"
 #include "common/plan/staging.h"
+#include "master/catalog/hiding.h"
 #include "master/commit/rejects.h"
 
 namespace sluice {
@@ -102,8 +103,11 @@ void CleanTargets(const Plan& plan, std::string_view run) {
 }
 
 std::string DescribeFailure(const Plan& plan, const AttemptFailure& failure) {
-  if (failure.kind != AttemptFailure::Kind::kBadRow) return failure.message;
-  std::string text = failure.message == failure.bad_row.reason ? "" : failure.message + "\n";
+  const bool hides = HidesViews(plan);
+  if (failure.kind != AttemptFailure::Kind::kBadRow) {
+    return hides ? Format("a task failed; {}", kHiddenReason) : failure.message;
+  }
+  std::string text = hides || failure.message == failure.bad_row.reason ? "" : failure.message + "\n";
   text += DescribeBadRow(plan, failure.bad_row);
   if (!plan.rejects)
     text +=

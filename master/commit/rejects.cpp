@@ -8,6 +8,7 @@
 #include "common/connector/registry/registry.h"
 #include "common/data/column_builder.h"
 #include "common/plan/staging.h"
+#include "master/catalog/hiding.h"
 
 namespace sluice {
 namespace {
@@ -21,6 +22,19 @@ void SortRows(std::vector<BadRow>& rows) {
   std::ranges::sort(rows, {}, [](const BadRow& row) {
     return std::tuple(static_cast<uint64_t>(row.position), row.activity, std::string_view(row.values));
   });
+}
+
+// Leaves nothing by which a row could quote what a view hides. Without a position, it is not looked up in its source.
+void HideViewsIn(const Plan& plan, std::span<BadRow> rows) {
+  if (!HidesViews(plan)) return;
+  for (BadRow& row : rows) {
+    const auto after = std::ranges::upper_bound(plan.sources, row.position, {}, &PlannedSource::position_base);
+    if (after != plan.sources.begin() && IsInView(std::prev(after)->dataset)) row.position = -1;
+    row.values.clear();
+    if (IsHidden(plan.activities.at(row.activity))) {
+      row = {.activity = row.activity, .reason = Format("a row is bad inside a view; {}", kHiddenReason)};
+    }
+  }
 }
 
 // The origin of each of some sorted rows.
@@ -103,7 +117,8 @@ void ForEachChunk(std::span<const AttemptResult> results, const std::function<vo
 
 }  // namespace
 
-std::string DescribeBadRow(const Plan& plan, const BadRow& row) {
+std::string DescribeBadRow(const Plan& plan, BadRow row) {
+  HideViewsIn(plan, {&row, 1});
   RowOrigin origin;
   try {
     origin = Locate(plan, std::span(&row, 1)).front();
@@ -140,6 +155,10 @@ void CheckRejectLimit(const Plan& plan, std::span<const AttemptResult> results) 
     SortRows(rows);
     if (!rows.empty()) first = {rows.front()};
   });
+  if (HidesViews(plan)) {
+    Throw(ErrorKind::kFailed, "more rows are bad than the 'max' of 'rejects' allows. The first is\n{}",
+          DescribeBadRow(plan, first.at(0)));
+  }
   Throw(ErrorKind::kFailed, "{} of {} rows are bad, and the 'max' of 'rejects' allows {}. The first is\n{}", rejected,
         read, allowed, DescribeBadRow(plan, first.at(0)));
 }
@@ -152,6 +171,8 @@ std::string WriteRejects(const Plan& plan, const Target& target, const StagingId
   std::vector<BadRow> window;
   const auto flush = [&] {
     SortRows(window);
+    HideViewsIn(plan, window);
+    std::ranges::stable_partition(window, [](const BadRow& row) { return row.position >= 0; });
     const std::vector<RowOrigin> origins = Locate(plan, window);
     for (size_t first = 0; first < window.size(); first += kBatchRows) {
       const size_t count = std::min(kBatchRows, window.size() - first);

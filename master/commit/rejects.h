@@ -11,7 +11,7 @@
 namespace sluice {
 
 // "in.csv:7: column kg: '2.75' is not an int", then the step and the row on lines of their own.
-std::string DescribeBadRow(const Plan& plan, const BadRow& row);
+std::string DescribeBadRow(const Plan& plan, BadRow row);
 
 // Throws, naming the first bad row, if the run has more of them than the plan allows.
 void CheckRejectLimit(const Plan& plan, std::span<const AttemptResult> results);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "master/catalog/hiding.h"
 #include "master/compile/explain.h"
 #include "master/compile/narrow.h"
 #include "master/compile/servers.h"
@@ -11,13 +12,15 @@
 
 namespace sluice {
 
-Workflow BindWorkflow(const Submission& submission, const CompileContext& context) {
-  return BindYamlWorkflow(submission, context.lessons.hints, context.now_microseconds);
+Workflow BindWorkflow(const Submission& submission, const CompileContext& context, const Rights& rights) {
+  Authority authority{rights};
+  if (context.read_record) authority.read_record = context.read_record;
+  return BindYamlWorkflow(submission, context.lessons.hints, context.now_microseconds, authority);
 }
 
-Plan Compile(const Submission& submission, const CompileContext& context) {
+Plan Compile(const Submission& submission, const CompileContext& context, const Rights& rights) {
   const Workflow written =
-      context.make_workflow ? context.make_workflow(submission, context) : BindWorkflow(submission, context);
+      context.make_workflow ? context.make_workflow(submission, context) : BindWorkflow(submission, context, rights);
   const Statistics statistics(written, context.read_record);
 
   const auto search_start = std::chrono::steady_clock::now();
@@ -37,6 +40,7 @@ Plan Compile(const Submission& submission, const CompileContext& context) {
   NarrowScans(optimized.best.workflow, context.slots, plan);
   Explanation explanation = Explain(optimized, plan);
   explanation.search_seconds = search_time.count();
+  if (!rights.is_admin) HideViews(plan, explanation);
   plan.explanation = EncodeExplanation(explanation);
   if (submission.purpose != Purpose::kPlan) StartServers(optimized.best.workflow, submission, context, plan);
   return plan;

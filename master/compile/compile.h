@@ -15,6 +15,8 @@
 
 namespace sluice {
 
+struct Rights;
+
 // What earlier tries of the same job have found out.
 struct Lessons {
   std::map<std::string, std::vector<std::string>> hints;  // By PlannedSource::dataset, from SchemaOutgrown.
@@ -35,9 +37,9 @@ struct CompileContext {
 };
 
 // The workflow as it is written.
-Workflow BindWorkflow(const Submission& submission, const CompileContext& context);
+Workflow BindWorkflow(const Submission& submission, const CompileContext& context, const Rights& rights);
 
 // Throws a usage Error whose message lists every mistake found.
-Plan Compile(const Submission& submission, const CompileContext& context);
+Plan Compile(const Submission& submission, const CompileContext& context, const Rights& rights);
 
 }  // namespace sluice

@@ -14,11 +14,12 @@ constexpr OptionSpec kDatasetOptions[] = {
     {"read", OptionSpec::Shape::kAny, "A path, or a map that describes a source."},
     {"from", OptionSpec::Shape::kText, "Another dataset, in place of a source."},
     {"sql", OptionSpec::Shape::kText, "A query over other datasets and files, in place of a source."},
+    {"view", OptionSpec::Shape::kAny, "A stored view: its name, or a map with 'name' and 'params'."},
     {"steps", OptionSpec::Shape::kList, "What is done to the rows, in order."},
     {"write", OptionSpec::Shape::kAny, "A target, or a list of targets."},
     {"description", OptionSpec::Shape::kText, "For readers of the file."}};
 
-constexpr std::string_view kInputKeys[] = {"read", "from", "sql"};
+constexpr std::string_view kInputKeys[] = {"read", "from", "sql", "view"};
 
 const Step& FindStep(const std::string& name, Location location) {
   std::vector<std::string> names;
@@ -95,12 +96,23 @@ Relation DatasetBinder::Dataset(const Option& name) {
 Relation DatasetBinder::Table(const Option& name) {
   std::vector<std::string> names;
   for (const Option& dataset : datasets_.items) names.push_back(dataset.key);
-  if (const std::optional<size_t> place = FindName(names, name.text)) {
-    return Dataset({.text = names[*place], .location = name.location});
+  const std::optional<size_t> place = FindName(names, name.text);
+  // A dataset may take the name of the view that it reads.
+  if (!place || names[*place] == in_progress_.back()) {
+    if (std::optional<Relation> view = TryView(name)) return std::move(*view);
   }
+  if (place) return Dataset({.text = names[*place], .location = name.location});
   std::erase(names, in_progress_.back());
   name.Fail("unknown table {}{}", Quoted(name.text),
             names.empty() ? "; a file's name needs single quotes" : DidYouMean(name.text, names));
+}
+
+std::optional<Relation> DatasetBinder::TryView(const Option& name) {
+  try {
+    return read_(draft_, in_progress_.back(), {.text = name.text, .location = name.location, .key = "view"});
+  } catch (const UnknownView&) {
+    return std::nullopt;
+  }
 }
 
 Relation DatasetBinder::Source(const std::string& name, const Option& read) {
@@ -141,7 +153,7 @@ Relation DatasetBinder::BindDataset(const Option& dataset) {
     Attempt(dataset.key_location, [&] { relation = BindInput(dataset); });
   } else if (keys_known) {
     diagnostics_.Report(dataset.key_location,
-                        Format("{} needs an input: 'read', 'from' or 'sql'", Quoted(dataset.key)));
+                        Format("{} needs an input: 'read', 'from', 'sql' or 'view'", Quoted(dataset.key)));
   }
   const Option* steps = dataset.Find("steps");
   if (steps != nullptr) Apply(*steps, relation);

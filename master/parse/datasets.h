@@ -19,9 +19,14 @@ namespace sluice {
 // What a dataset may hold.
 std::span<const OptionSpec> DatasetOptions();
 
+// For a view that is missing, or above the caller's level.
+struct UnknownView : Mistake {
+  using Mistake::Mistake;
+};
+
 class DatasetBinder : public StepContext {
  public:
-  // Adds the activity of a dataset's `read`.
+  // Adds the activity of a dataset's `read`, or those of its `view`: the option's key tells which.
   using ReadFunction = std::function<Relation(Draft& draft, const std::string& dataset, const Option& read)>;
 
   // `datasets` is a map. All references outlive this.
@@ -32,7 +37,7 @@ class DatasetBinder : public StepContext {
   void SetOrigin(const std::string& dataset, std::string_view step, Location location);
 
   bool Has(const std::string& dataset) const { return places_.contains(dataset); }
-  // What a plain name in SQL's FROM means. Letter case does not matter.
+  // What a plain name in SQL's FROM means: a dataset, or else a stored view. Letter case does not matter.
   Relation Table(const Option& name);
   // A source that a query names itself. `name` is no dataset's, and `read` outlives this.
   Relation Source(const std::string& name, const Option& read);
@@ -44,6 +49,7 @@ class DatasetBinder : public StepContext {
   int64_t now_microseconds() const override { return now_microseconds_; }
 
  private:
+  std::optional<Relation> TryView(const Option& name);
   Relation BindDataset(const Option& dataset);
   Relation BindInput(const Option& dataset);
   void ApplyStep(const Option& step, Relation& relation);

@@ -8,10 +8,11 @@
 #include "common/base/strings.h"
 #include "common/connector/collect/collect.h"
 #include "common/connector/registry/registry.h"
+#include "master/catalog/hiding.h"
 #include "master/parse/datasets.h"
-#include "master/parse/document.h"
 #include "master/parse/kept_types.h"
 #include "master/parse/overlaps.h"
+#include "master/parse/views.h"
 #include "master/sql/file_options.h"
 
 namespace sluice {
@@ -31,35 +32,6 @@ constexpr OptionSpec kWorkflowOptions[] = {
 constexpr OptionSpec kRejectOptions[] = {
     {"write", OptionSpec::Shape::kAny, "The target for bad rows.", {}, true},
     {"max", OptionSpec::Shape::kText, "The most that may be bad: a count, or a share of the rows read, such as 1%."}};
-
-// Throws if the document cannot be read at all.
-Option ParseDocument(const Document& document, Diagnostics& diagnostics) {
-  std::vector<Mistake> mistakes;
-  Option root;
-  const bool parsed = diagnostics.Attempt({}, [&] { root = ParseYaml(document.text, mistakes); });
-  for (const Mistake& mistake : mistakes) diagnostics.Report(mistake.location(), mistake.what());
-  if (!parsed) diagnostics.ThrowIfAny();
-  return root;
-}
-
-void AddConnections(const Option& connections, Diagnostics& diagnostics, std::map<std::string, std::string>& urls) {
-  diagnostics.Attempt(connections.location, [&] {
-    for (const Option& item : connections.AsMap()) urls[item.key] = item.AsText();
-  });
-}
-
-// With parameters not yet filled in. The file of --connections overrides the workflow.
-std::map<std::string, std::string> ConnectionsOf(const Option& root, const Document& file, Diagnostics& diagnostics) {
-  std::map<std::string, std::string> urls;
-  if (const Option* own = root.Find("connections")) AddConnections(*own, diagnostics, urls);
-  if (file.text.empty()) return urls;
-  Diagnostics file_diagnostics(file);
-  const Option tree = ParseDocument(file, file_diagnostics);
-  const Option* nested = tree.Find("connections");
-  AddConnections(nested != nullptr && nested->is_map() ? *nested : tree, file_diagnostics, urls);
-  file_diagnostics.ThrowIfAny();
-  return urls;
-}
 
 void BindRejectLimit(const Option& max, RejectPolicy& policy) {
   std::string_view text = max.AsText();
@@ -87,17 +59,14 @@ void Untype(Draft& draft, Relation& relation, ColumnRef& column) {
 class WorkflowBinder {
  public:
   WorkflowBinder(const Submission& submission, const SourceHints& hints, int64_t now_microseconds,
-                 FieldSet untyped = {})
+                 const Authority& authority, FieldSet untyped = {})
       : submission_(submission),
         hints_(hints),
         untyped_(std::move(untyped)),
         now_microseconds_(now_microseconds),
-        diagnostics_(submission.workflow),
-        script_(submission, diagnostics_),
-        root_(is_script() ? script_.Settings() : ParseDocument(submission.workflow, diagnostics_)),
-        parameters_(submission, root_.Find("params"), diagnostics_),
-        sql_(submission, script_, parameters_, now_microseconds, root_.Find("rejects") != nullptr),
-        connections_(ConnectionsOf(root_, submission.connections, diagnostics_)) {}
+        authority_(authority),
+        opened_(submission, authority),
+        sql_(submission, script_, parameters_, now_microseconds, root_.Find("rejects") != nullptr) {}
 
   Workflow Run() {
     if (is_script()) {
@@ -108,9 +77,10 @@ class WorkflowBinder {
         if (section.key == "datasets" || section.key == "rejects") parameters_.Fill(section);
       }
     }
+    ViewBinder views(authority_, now_microseconds_, std::bind_front(&WorkflowBinder::BindRead, this));
     DatasetBinder binder(datasets(), parameters_, sql_, diagnostics_, now_microseconds_,
-                         [this](Draft& draft, const std::string& dataset, const Option& read) {
-                           return BindRead(draft, dataset, read);
+                         [&](Draft& draft, const std::string& dataset, const Option& read) {
+                           return read.key == "view" ? views.Bind(draft, read) : BindOwnRead(draft, dataset, read);
                          });
     const Workflow workflow = is_preview() ? BindPreview(binder) : BindAll(binder);
     MarkKeptTypes(workflow, [this](const std::string& dataset, size_t field, const Type& type) {
@@ -152,6 +122,8 @@ class WorkflowBinder {
     return sources_.at(dataset)->schema()[field].name;
   }
 
+  bool Hides(const std::string& dataset) const { return IsInView(dataset) && !authority_.rights.is_admin; }
+
  private:
   const Option& datasets() const { return root_.Get("datasets"); }
   bool is_script() const { return IsScript(submission_.workflow); }
@@ -170,21 +142,6 @@ class WorkflowBinder {
     diagnostics_.ThrowIfAny();
   }
 
-  // Only the connection in use is filled in, so that the others need not have their variables set.
-  BindContext ContextFor(const Option& endpoint) {
-    parameters_.RequireFilled(endpoint);
-    BindContext context{submission_.folder, connections_, submission_.environment};
-    const Option* name = endpoint.Find("connection");
-    if (name != nullptr && connections_.contains(name->AsText())) {
-      try {
-        context.connections[name->text] = parameters_.Filled(connections_.at(name->text), {});
-      } catch (const Mistake& mistake) {
-        name->Fail("in the connection {}, {}", Quoted(name->text), mistake.what());
-      }
-    }
-    return context;
-  }
-
   Relation AddSource(Draft& draft, const std::string& dataset) const {
     Relation relation = AddRead(draft, sources_.at(dataset));
     for (const auto& [owner, field] : untyped_) {
@@ -193,11 +150,16 @@ class WorkflowBinder {
     return relation;
   }
 
-  Relation BindRead(Draft& draft, const std::string& dataset, const Option& read) {
-    BindContext context = ContextFor(read);
+  Relation BindRead(Draft& draft, const std::string& dataset, const Option& read, OpenedWorkflow& owner) {
+    BindContext context = owner.ContextFor(read, Use::kRead);
     if (const auto found = hints_.find(dataset); found != hints_.end()) context.hints = found->second;
     sources_.emplace(dataset, BindSource(read, context));
-    Relation relation = AddSource(draft, dataset);
+    return AddSource(draft, dataset);
+  }
+
+  Relation BindOwnRead(Draft& draft, const std::string& dataset, const Option& read) {
+    if (IsInView(dataset)) read.Fail("a dataset's name cannot start with '{}'", kViewDatasetPrefix);
+    Relation relation = BindRead(draft, dataset, read, opened_);
     reads_.push_back({&read, dataset, relation.node});
     return relation;
   }
@@ -205,7 +167,7 @@ class WorkflowBinder {
   // The columns of the table that `write` names, if it is there.
   std::optional<Schema> ExistingColumns(Option write) {
     std::erase_if(write.items, [](const Option& item) { return item.key != "connection" && item.key != "table"; });
-    const BindContext context = ContextFor(write);
+    const BindContext context = opened_.ContextFor(write, Use::kWrite);
     try {
       return BindSource(write, context)->schema();
     } catch (const Error& error) {
@@ -221,7 +183,7 @@ class WorkflowBinder {
     if (statement != nullptr) FitToTable(*statement, [&] { return ExistingColumns(write); }, relation);
     Schema schema = SchemaOf(relation);
     if (!IsBound(relation)) schema = {{"any", TypeKind::kText}};
-    const std::shared_ptr<const Target> target = BindTarget(write, schema, ContextFor(write));
+    const std::shared_ptr<const Target> target = BindTarget(write, schema, opened_.ContextFor(write, Use::kWrite));
     binder.SetOrigin(dataset.key, "write", write.location);
     writes_.push_back({&write, dataset.key, AddWrite(binder.draft(), relation, target), target->Describe(),
                        std::max(write.location, statement != nullptr ? statement->end : Location())});
@@ -237,7 +199,8 @@ class WorkflowBinder {
       });
     }
     const Option& write = rejects.is_scalar() ? rejects : rejects.Get("write");
-    const std::shared_ptr<const Target> target = BindTarget(write, RejectSchema(), ContextFor(write));
+    const std::shared_ptr<const Target> target =
+        BindTarget(write, RejectSchema(), opened_.ContextFor(write, Use::kWrite));
     writes_.push_back({.option = &write, .canonical_name = target->Describe()});
     policy.target = target->spec();
     return policy;
@@ -277,6 +240,7 @@ class WorkflowBinder {
     std::vector<std::string> notes;
     for (const auto& [dataset, source] : sources_) {
       if (submission_.preview_dataset == kQueryDataset) break;
+      if (Hides(dataset)) continue;
       for (const std::string& guess : source->Guesses()) notes.push_back(dataset + ": " + guess);
     }
     Draft& draft = binder.draft();
@@ -290,12 +254,16 @@ class WorkflowBinder {
   // Binds the datasets again on the sources found before, with the types that `change` gives their columns.
   bool BindsWith(const std::function<void(const std::string& dataset, Layout& columns)>& change) const {
     Diagnostics trial(submission_.workflow);
+    const auto read_again = [&](Draft& draft, const std::string& dataset, const Option& read, auto&... /*owner*/) {
+      if (!sources_.contains(dataset)) read.Fail("this source could not be bound");
+      Relation relation = AddSource(draft, dataset);
+      change(dataset, relation.columns);
+      return relation;
+    };
+    ViewBinder views({authority_.rights, authority_.read_record}, now_microseconds_, read_again);
     DatasetBinder binder(datasets(), parameters_, sql_, trial, now_microseconds_,
                          [&](Draft& draft, const std::string& dataset, const Option& read) {
-                           if (!sources_.contains(dataset)) read.Fail("this source could not be bound");
-                           Relation relation = AddSource(draft, dataset);
-                           change(dataset, relation.columns);
-                           return relation;
+                           return read.key == "view" ? views.Bind(draft, read) : read_again(draft, dataset, read);
                          });
     for (const Option& dataset : datasets().items) {
       if (trial.empty() && (!is_preview() || dataset.key == submission_.preview_dataset)) {
@@ -317,12 +285,13 @@ class WorkflowBinder {
   const SourceHints& hints_;
   const FieldSet untyped_;
   const int64_t now_microseconds_;
-  Diagnostics diagnostics_;
-  ScriptOutline script_;
-  Option root_;
-  Parameters parameters_;
+  const Authority& authority_;
+  OpenedWorkflow opened_;
+  Diagnostics& diagnostics_ = opened_.diagnostics();
+  Option& root_ = opened_.root();
+  Parameters& parameters_ = opened_.parameters();
+  ScriptOutline& script_ = opened_.script();
   mutable SqlInputs sql_;  // Only remembers what it has parsed and named.
-  const std::map<std::string, std::string> connections_;
   std::map<std::string, std::shared_ptr<const Source>> sources_;
   std::vector<Endpoint> reads_;
   std::vector<Endpoint> writes_;
@@ -334,8 +303,9 @@ std::span<const OptionSpec> WorkflowOptions() { return kWorkflowOptions; }
 
 std::span<const OptionSpec> RejectOptions() { return kRejectOptions; }
 
-Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds) {
-  WorkflowBinder binder(submission, hints, now_microseconds);
+Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds,
+                          const Authority& authority) {
+  WorkflowBinder binder(submission, hints, now_microseconds, authority);
   try {
     return binder.Run();
   } catch (const Error& error) {
@@ -347,13 +317,14 @@ Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints
     SourceHints narrowed = hints;
     for (const auto& [field, other] : retyping) {
       if (!other.doubt.empty()) {
+        if (binder.Hides(field.first)) throw;
         Throw(error.kind(), "{}\ncolumn {} of {} is text, since {}", Trim(error.what()),
               Quoted(binder.NameOf(field.first, field.second)), Quoted(field.first), other.doubt);
       }
       if (other.hint.empty()) untyped.insert(field);
       if (!other.hint.empty()) narrowed[field.first].push_back(other.hint);
     }
-    return WorkflowBinder(submission, narrowed, now_microseconds, std::move(untyped)).Run();
+    return WorkflowBinder(submission, narrowed, now_microseconds, authority, std::move(untyped)).Run();
   }
 }
 

@@ -10,6 +10,7 @@
 #include "common/activity/workflow.h"
 #include "common/base/option.h"
 #include "common/plan/submission.h"
+#include "master/parse/opened_workflow.h"
 
 namespace sluice {
 
@@ -22,6 +23,7 @@ using SourceHints = std::map<std::string, std::vector<std::string>>;
 
 // Reads inputs to learn their columns. Leaves out what leads to no target or check, and for a preview all but the one
 // dataset. Throws an Error that lists every mistake.
-Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds);
+Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints, int64_t now_microseconds,
+                          const Authority& authority);
 
 }  // namespace sluice

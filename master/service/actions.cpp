@@ -46,7 +46,7 @@ void PlanOnce(const Action& action, const ActionContext& context, ActionDone& do
   if (cluster.memory_bytes == 0) cluster.memory_bytes = context.least_cluster.memory_bytes;
   cluster.make_workflow = context.least_cluster.make_workflow;
   cluster.read_record = [&](const std::string& key) { return context.store.Get(key); };
-  done.plan = std::make_shared<const Plan>(Compile(*action.submission, cluster));
+  done.plan = std::make_shared<const Plan>(Compile(*action.submission, cluster, context.rights));
   if (action.submission->purpose == Purpose::kRun) done.targets = TargetNames(*done.plan);
 }
 

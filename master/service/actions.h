@@ -1,6 +1,7 @@
 // Carries out the scheduler's slow actions.
 #pragma once
 
+#include "master/catalog/rights.h"
 #include "master/scheduler/events.h"
 #include "master/service/neighbours.h"
 #include "master/store/store.h"
@@ -11,6 +12,7 @@ struct ActionContext {
   Store& store;
   // Jobs are planned for at least this many workers and threads, and for this memory until a worker has joined.
   CompileContext least_cluster;
+  Rights rights;  // Of the job's owner; only for planning.
   // Only for an embedded run.
   Neighbours* neighbours = nullptr;
   std::shared_ptr<TargetClaim> claim;

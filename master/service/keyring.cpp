@@ -48,6 +48,26 @@ std::optional<KeyHolder> Keyring::Find(const std::string& public_key) const {
   return found == holders_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<std::pair<std::string, KeyHolder>> Keyring::FindNamed(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& entry : holders_) {
+    if (entry.second.name == name) return entry;
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, KeyHolder> Keyring::All() const {
+  const std::scoped_lock lock(mutex_);
+  return holders_;
+}
+
+void Keyring::Dismiss(const std::string& public_key) {
+  const Record record{.key = std::string(kKeyPrefix) + public_key, .change = Record::Change::kErase};
+  store_.Write({&record, 1});
+  const std::scoped_lock lock(mutex_);
+  holders_.erase(public_key);
+}
+
 void Keyring::Admit(const std::string& public_key, const KeyHolder& holder) {
   const Record record{std::string(kKeyPrefix) + public_key, Encode(holder)};
   store_.Write({&record, 1});

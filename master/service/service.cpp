@@ -3,21 +3,27 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <future>
 #include <map>
 #include <utility>
 
 #include "common/base/codec.h"
 #include "common/base/strings.h"
+#include "common/io/local_files.h"
 #include "common/log/log.h"
 #include "common/net/threads.h"
 #include "common/wire/requests.h"
+#include "master/catalog/catalog.h"
+#include "master/catalog/hiding.h"
+#include "master/compile/describe_view.h"
 #include "master/scheduler/journal.h"
 #include "master/scheduler/scheduler.h"
 #include "master/service/actions.h"
 #include "master/service/history.h"
 #include "master/service/keyring.h"
 #include "master/service/tokens.h"
+#include "master/service/users.h"
 #include "master/store/cursors.h"
 
 namespace sluice {
@@ -54,6 +60,18 @@ struct Call {
   std::function<void(Reply)> hand_over;  // In place of the socket, for a caller in this process.
 };
 
+bool Owns(const KeyHolder& holder, const JobStatus& job) {
+  return job.owner == holder.name && job.submitted_microseconds >= holder.since_microseconds;
+}
+
+bool MaySee(const Call& call, const JobStatus& job) {
+  return call.caller.role == Role::kAdmin || Owns(call.caller, job);
+}
+
+JobStatus ShownTo(const Call& call, JobStatus job) {
+  return call.caller.role == Role::kAdmin ? job : AsOwnerSees(std::move(job));
+}
+
 }  // namespace
 
 class MasterService::Loop {
@@ -69,6 +87,7 @@ class MasterService::Loop {
 
   Loop(const std::string& state_folder, const Address& listen, const Tuning& tuning)
       : store_(state_folder, Store::Sharing::kExclusive),
+        state_folder_(ResolvePath(std::filesystem::absolute(state_folder))),
         neighbours_(store_, state_folder),
         keyring_(std::make_unique<Keyring>(store_, state_folder)),
         network_(std::make_unique<Network>(keyring_->master_key(),
@@ -147,10 +166,16 @@ class MasterService::Loop {
   // Every kind of request, with who may make it. Each has a Serve below.
   static const Handler& FindHandler(const std::string& kind) {
     static constexpr std::array kHandlers{
-        HandlerOf<SubmitRequest>(Role::kUser),     HandlerOf<StatusRequest>(Role::kUser),
-        HandlerOf<CancelRequest>(Role::kUser),     HandlerOf<JobsRequest>(Role::kUser),
-        HandlerOf<WorkersRequest>(Role::kUser),    HandlerOf<CursorsRequest>(Role::kAdmin),
-        HandlerOf<SetCursorRequest>(Role::kAdmin), HandlerOf<SignInRequest>(Role::kUser),
+        HandlerOf<SubmitRequest>(Role::kUser),         HandlerOf<StatusRequest>(Role::kUser),
+        HandlerOf<CancelRequest>(Role::kUser),         HandlerOf<JobsRequest>(Role::kUser),
+        HandlerOf<WorkersRequest>(Role::kUser),        HandlerOf<CursorsRequest>(Role::kAdmin),
+        HandlerOf<SetCursorRequest>(Role::kAdmin),     HandlerOf<SignInRequest>(Role::kUser),
+        HandlerOf<AddViewRequest>(Role::kAdmin),       HandlerOf<RemoveViewRequest>(Role::kAdmin),
+        HandlerOf<ListViewsRequest>(Role::kUser),      HandlerOf<ShowViewRequest>(Role::kUser),
+        HandlerOf<FindViewsRequest>(Role::kUser),      HandlerOf<ListConnectionsRequest>(Role::kUser),
+        HandlerOf<AddConnectionRequest>(Role::kAdmin), HandlerOf<RemoveConnectionRequest>(Role::kAdmin),
+        HandlerOf<AddUserRequest>(Role::kAdmin),       HandlerOf<ChangeUserRequest>(Role::kAdmin),
+        HandlerOf<ListUsersRequest>(Role::kAdmin),     HandlerOf<RemoveUserRequest>(Role::kAdmin),
     };
     for (const Handler& handler : kHandlers) {
       if (handler.kind == kind) return handler;
@@ -169,16 +194,16 @@ class MasterService::Loop {
   }
 
   void Serve(const Call& call, const StatusRequest& request) {
-    const JobStatus status = GetJob(request.job);
+    const JobStatus status = GetJob(call, request.job);
     if (request.wait && !IsFinal(status.state)) {
       waiters_.push_back({call, request.job, SteadySeconds() + kProgressSeconds});
     } else {
-      Answer(call, scheduler::EncodeStatus(status));
+      Answer(call, scheduler::EncodeStatus(ShownTo(call, status)));
     }
   }
 
   void Serve(const Call& call, const CancelRequest& request) {
-    Step(CancelAsked{GetJob(request.job).id});
+    Step(CancelAsked{GetJob(call, request.job).id});
     Answer(call, Encode(request.job));
   }
 
@@ -188,6 +213,8 @@ class MasterService::Loop {
     std::reverse(jobs.begin(), jobs.end());
     std::vector<JobStatus> ended = history_.All();
     Append(jobs, ended);
+    std::erase_if(jobs, [&](const JobStatus& job) { return !MaySee(call, job); });
+    for (JobStatus& job : jobs) job = ShownTo(call, std::move(job));
     Answer(call, Encode(jobs));
   }
 
@@ -208,6 +235,108 @@ class MasterService::Loop {
     Answer(call, Encode(SetCursor(store_, request.cursor, request.value, WallMicroseconds())));
   }
 
+  void Serve(const Call& call, const AddViewRequest& request) {
+    const auto describe = [this, request] {
+      const auto read_record = [this](const std::string& key) { return store_.Get(key); };
+      return DescribeView(request, {.now_microseconds = WallMicroseconds(), .read_record = read_record});
+    };
+    AnswerLater(call, [this, request, describe] {
+      return [this, request, view = describe()] {
+        catalog_.AddView(view, request.definition, request.replace);
+        return Encode(view);
+      };
+    });
+  }
+
+  void Serve(const Call& call, const RemoveViewRequest& request) {
+    catalog_.RemoveView(request.name);
+    Answer(call, Encode(request.name));
+  }
+
+  void Serve(const Call& call, ListViewsRequest /*request*/) {
+    AnswerLater(call, [this, rights = RightsOf(call.caller)] {
+      return [body = Encode(catalog_.ListViews(rights))] { return body; };
+    });
+  }
+
+  void Serve(const Call& call, const ShowViewRequest& request) {
+    Answer(call, Encode(catalog_.ShowView(request.name, RightsOf(call.caller))));
+  }
+
+  void Serve(const Call& call, const FindViewsRequest& request) {
+    AnswerLater(call, [this, request, rights = RightsOf(call.caller)] {
+      return [body = Encode(catalog_.FindViews(request, rights))] { return body; };
+    });
+  }
+
+  void Serve(const Call& call, const AddConnectionRequest& request) {
+    catalog_.AddConnection(request);
+    Answer(call, Encode(request.name));
+  }
+
+  void Serve(const Call& call, const RemoveConnectionRequest& request) {
+    catalog_.RemoveConnection(request.name);
+    Answer(call, Encode(request.name));
+  }
+
+  void Serve(const Call& call, ListConnectionsRequest /*request*/) {
+    Answer(call, Encode(catalog_.ListConnections(RightsOf(call.caller))));
+  }
+
+  void Serve(const Call& call, const AddUserRequest& request) {
+    Answer(call, Encode(AddUser(keyring(), request, WallMicroseconds())));
+  }
+
+  void Serve(const Call& call, const ChangeUserRequest& request) {
+    Answer(call, Encode(ChangeUser(keyring(), request)));
+  }
+
+  void Serve(const Call& call, ListUsersRequest /*request*/) { Answer(call, Encode(ListUsers(keyring()))); }
+
+  void Serve(const Call& call, const RemoveUserRequest& request) {
+    RemoveUser(keyring(), request.name);
+    for (const JobStatus& job : scheduler_.Jobs()) {
+      if (job.owner == request.name) Step(CancelAsked{job.id});
+    }
+    Answer(call, Encode(request.name));
+  }
+
+  Keyring& keyring() {
+    if (is_embedded()) Throw(ErrorKind::kUsage, "only a master has users");
+    return *keyring_;
+  }
+
+  Rights RightsOf(const KeyHolder& holder) const { return {holder.role == Role::kAdmin, holder.grants, state_folder_}; }
+
+  // A user who has been removed has none.
+  Rights RightsOfOwner(const JobId& job) const {
+    if (is_embedded()) return Rights::Admin();
+    const std::optional<JobStatus> status = FindJob(job);
+    const auto owner = status ? keyring_->FindNamed(status->owner) : std::nullopt;
+    return owner && Owns(owner->second, *status) ? RightsOf(owner->second) : RightsOf({.grants = {.level = -1}});
+  }
+
+  // `slow` runs off the loop, and returns what the loop then calls for the answer.
+  void AnswerLater(const Call& call, std::function<std::function<std::string()>()> slow) {
+    pool_.Run([this, call, slow = std::move(slow)] {
+      std::function<std::string()> finish;
+      try {
+        finish = slow();
+      } catch (const Error& problem) {
+        finish = [problem]() -> std::string { throw Error(problem); };
+      } catch (const std::exception& problem) {
+        finish = [text = std::string(problem.what())]() -> std::string { throw Error(ErrorKind::kFailed, text); };
+      }
+      mailbox_.Post([this, call, finish] {
+        try {
+          Answer(call, finish());
+        } catch (const Error& problem) {
+          Answer(call, problem.what(), problem.kind());
+        }
+      });
+    });
+  }
+
   std::optional<JobStatus> FindJob(const JobId& job) const {
     if (std::optional<JobStatus> status = scheduler_.Status(job)) return status;
     for (const JobStatus& status : effects_.ended) {
@@ -216,9 +345,10 @@ class MasterService::Loop {
     return history_.Find(job);
   }
 
-  JobStatus GetJob(const JobId& job) const {
+  JobStatus GetJob(const Call& call, const JobId& job) const {
     std::optional<JobStatus> status = FindJob(job);
-    if (!status) Throw(ErrorKind::kUsage, "there is no job {}; `sluice jobs` lists them", Quoted(job));
+    if (!status || !MaySee(call, *status))
+      Throw(ErrorKind::kUsage, "there is no job {}; `sluice jobs` lists them", Quoted(job));
     return std::move(*status);
   }
 
@@ -309,19 +439,20 @@ class MasterService::Loop {
 
   void AnswerWaiters(const JobStatus& status) {
     std::erase_if(waiters_, [&](const Waiter& waiter) {
-      if (waiter.job == status.id) Answer(waiter.call, scheduler::EncodeStatus(status));
+      if (waiter.job == status.id) Answer(waiter.call, scheduler::EncodeStatus(ShownTo(waiter.call, status)));
       return waiter.job == status.id;
     });
   }
 
   void ReportProgress() {
     while (!waiters_.empty() && waiters_.front().until <= SteadySeconds()) {
-      AnswerWaiters(scheduler::Brief(GetJob(waiters_.front().job)));
+      AnswerWaiters(scheduler::Brief(GetJob(waiters_.front().call, waiters_.front().job)));
     }
   }
 
   void Start(Action action) {
     ActionContext context{store_, least_cluster_};
+    if (action.kind == Action::Kind::kPlan) context.rights = RightsOfOwner(action.job);
     if (is_embedded()) {
       std::shared_ptr<TargetClaim>& claim = claims_[action.job];
       if (!claim) claim = std::make_shared<TargetClaim>(neighbours_.lock_path());
@@ -348,10 +479,12 @@ class MasterService::Loop {
   }
 
   Store store_;
+  const std::string state_folder_;  // Resolved; empty in an embedded master.
   Neighbours neighbours_;
   History history_{store_};
   const std::unique_ptr<Keyring> keyring_;  // Null, like the network, in an embedded master.
   const std::unique_ptr<Network> network_;
+  Catalog catalog_{store_, !is_embedded()};
   Listener listener_;
   const CompileContext least_cluster_;
   Scheduler scheduler_;

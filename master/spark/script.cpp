@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/base/strings.h"
+#include "master/catalog/rights.h"
 #include "master/spark/expressions.h"
 #include "master/spark/inputs.h"
 #include "master/spark/spelling.h"
@@ -314,7 +315,7 @@ class ScriptWriter : public Lowering {
 
 Script CompileScript(const Submission& submission, const CompileContext& context, const std::string& folder,
                      Parsing parsing) {
-  const Workflow written = BindWorkflow(submission, context);
+  const Workflow written = BindWorkflow(submission, context, Rights::Admin());
   const Statistics statistics(written, context.read_record);
   Script script{Optimize(written, statistics.shares(), submission.optimizer, submission.max_states).best.workflow,
                 folder};

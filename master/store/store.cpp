@@ -14,6 +14,7 @@
 #include "common/io/local_files.h"
 #include "common/net/file_lock.h"
 #include "common/net/system.h"
+#include "master/store/vault.h"
 
 namespace sluice {
 namespace {
@@ -58,7 +59,10 @@ std::string After(std::string_view prefix) { return std::string(prefix) + '\xff'
 
 struct Store::State {
   explicit State(const std::string& state_folder)
-      : path(state_folder + "/store"), locks(state_folder + "/locks"), is_blank(!Exists(path + "/CURRENT")) {}
+      : path(state_folder + "/store"),
+        locks(state_folder + "/locks"),
+        vault(state_folder),
+        is_blank(!Exists(path + "/CURRENT")) {}
 
   void Check(const rocksdb::Status& status) const {
     if (status.ok()) return;
@@ -148,6 +152,7 @@ struct Store::State {
 
   const std::string path;
   const FileLocks locks;
+  Vault vault;
   std::atomic<bool> is_blank;  // It did not exist, and this process has not written: Get need not wait for it.
 
   std::mutex mutex;
@@ -191,7 +196,7 @@ std::optional<std::string> Store::Get(const std::string& key) {
   const rocksdb::Status status = state_->Open().Get({}, key, &value);
   if (status.IsNotFound()) return std::nullopt;
   state_->Check(status);
-  return value;
+  return state_->vault.Open(key, std::move(value));
 }
 
 std::vector<Record> Store::Scan(std::string_view prefix) {
@@ -199,7 +204,8 @@ std::vector<Record> Store::Scan(std::string_view prefix) {
   const std::scoped_lock lock(state_->mutex);
   const std::unique_ptr<rocksdb::Iterator> cursor(state_->Open().NewIterator({}));
   for (cursor->Seek(prefix); cursor->Valid() && cursor->key().starts_with(prefix); cursor->Next()) {
-    records.push_back({cursor->key().ToString(), cursor->value().ToString()});
+    const std::string key = cursor->key().ToString();
+    records.push_back({key, state_->vault.Open(key, cursor->value().ToString())});
   }
   state_->Check(cursor->status());
   return records;
@@ -208,10 +214,12 @@ std::vector<Record> Store::Scan(std::string_view prefix) {
 void Store::Write(std::span<const Record> records, Durability durability) {
   if (records.empty()) return;
   rocksdb::WriteBatch batch;
+  const bool encrypts = state_->vault.HasKey();
   for (const Record& record : records) {
     switch (record.change) {
       case Record::Change::kPut:
-        state_->Check(batch.Put(record.key, record.value));
+        state_->Check(encrypts ? batch.Put(record.key, state_->vault.Seal(record.key, record.value))
+                               : batch.Put(record.key, record.value));
         break;
       case Record::Change::kErase:
         state_->Check(batch.Delete(record.key));
@@ -227,6 +235,8 @@ void Store::Write(std::span<const Record> records, Durability durability) {
   state_->is_blank = false;
   state_->Check(state_->Open().Write(options, &batch));
 }
+
+void Store::StartEncrypting() { state_->vault.MakeKey(); }
 
 void Store::OpenAhead() {
   const std::scoped_lock lock(state_->mutex);

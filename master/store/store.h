@@ -33,6 +33,9 @@ class Store {
   // All or nothing. A durable write makes the earlier ones durable too.
   void Write(std::span<const Record> records, Durability durability = Durability::kSurvivesPowerLoss);
 
+  // Every value that is written to this folder from now on, by any process, is encrypted.
+  void StartEncrypting();
+
   // Says that a call will come soon, so that opening overlaps the caller's other work.
   void OpenAhead();
 

@@ -96,6 +96,7 @@ std::shared_ptr<const Target> MakeTarget(OutputState state, std::unique_ptr<File
 OutputState BindPlace(const Option& write, const BindContext& context, FormatTable formats) {
   const Option& path = write.Get("path");
   const Glob anchored = AnchorPath(path, context);
+  context.check_path(JoinPath(anchored.base, anchored.pattern));
   OutputState state{.s3 = S3SettingsFor(anchored, write, context)};
   state.path = CanonicalPath(anchored, !state.s3, path);
   const Option* keys = write.Find("partition_by");

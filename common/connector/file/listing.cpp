@@ -157,6 +157,7 @@ Listing ListInputs(const Option& read, const BindContext& context, FormatTable f
   std::vector<Candidate> candidates;
   for (const Option& path : read.Get("path").AsList()) {
     const Glob glob = AnchorPath(path, context);
+    context.check_path(JoinPath(glob.base, glob.pattern));
     const std::optional<S3Settings> s3 = S3SettingsFor(glob, read, context);
     if (!candidates.empty() && s3.has_value() != listing.s3.has_value()) {
       path.Fail("one read cannot mix local paths and S3; read them as two datasets, and add a union");
@@ -164,6 +165,7 @@ Listing ListInputs(const Option& read, const BindContext& context, FormatTable f
     listing.s3 = s3;
     std::ranges::move(Expand(path, glob, chosen, formats, listing), std::back_inserter(candidates));
   }
+  for (const Candidate& file : candidates) context.check_path(file.path);
   if (candidates.empty()) read.Get("path").Fail("the list of paths is empty");
 
   const FileFormat& format = chosen != nullptr ? *chosen : CommonFormat(candidates, formats);

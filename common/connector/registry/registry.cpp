@@ -40,8 +40,9 @@ const std::string& UrlOf(const Option& name, const BindContext& context) {
     std::vector<std::string> names;
     for (const auto& [known, url] : context.connections) names.push_back(known);
     name.Fail("there is no connection {}{}", Quoted(name.text),
-              names.empty() ? "; name it under 'connections', or in the file of --connections"
-                            : DidYouMean(name.text, names));
+              names.empty()
+                  ? "; name it under 'connections', in the file of --connections, or by `sluice connections add`"
+                  : DidYouMean(name.text, names));
   }
   if (!IsDatabaseUrl(found->second)) {
     name.Fail("the URL of {} must start with postgresql://, mysql://, mongodb:// or sqlite:", Quoted(name.text));

@@ -1,0 +1,3 @@
+add_executable(find_views EXCLUDE_FROM_ALL find_views.cpp)
+set_target_properties(find_views PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(find_views PRIVATE sluice_catalog)

@@ -1,0 +1,34 @@
+// Builds a one-dataset workflow. Values go in as parameters, so that no character in them means anything to YAML.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/job_options.h"
+
+namespace sluice {
+
+class CopyWorkflow {
+ public:
+  // `side` is "read" or "write". Options and parameters are each NAME=VALUE.
+  void AddSide(std::string_view side, const std::string& place, const std::vector<std::string>& options);
+  // In place of the "read".
+  void AddView(const std::string& name, const std::vector<std::string>& parameters);
+  // Comes last.
+  void AddRejects(const std::string& path);
+
+  Submission Finish(const std::string& command, const JobOptions& job) const;
+
+ private:
+  void AddDatabase(std::string_view side, const std::string& place);
+  std::string Parameter(const std::string& value);
+
+  std::string dataset_ = "copy";
+  std::string body_;
+  std::string connections_;
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace sluice

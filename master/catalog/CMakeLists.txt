@@ -1,0 +1,1 @@
+sluice_library(catalog HOT USES store wire registry)

@@ -52,12 +52,12 @@ int Run(const Arguments& arguments) {
     Throw(ErrorKind::kUsage, "--spark-master and --spark-folder need --engine spark");
   }
   const Submission submission = arguments.job.SubmissionOfFile(arguments.file);
-  if (on_spark) return ReportOutcome(RunOnSpark(submission, arguments.job, arguments.spark), arguments.json);
   if (arguments.detach) return Detach(arguments, submission);
   if (!arguments.report_file.empty() && !arguments.report_file.ends_with(".html")) {
     Throw(ErrorKind::kUsage, "--report replaces the file that it names, whose name must end in .html");
   }
-  const JobStatus status = arguments.job.RunToEnd(submission);
+  const JobStatus status =
+      on_spark ? RunOnSpark(submission, arguments.job, arguments.spark) : arguments.job.RunToEnd(submission);
   if (!arguments.report_file.empty()) WriteReport(arguments.report_file, status);
   return ReportOutcome(status, arguments.json);
 }

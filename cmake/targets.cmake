@@ -37,7 +37,7 @@ function(sluice_module name)
   target_link_libraries(sluice_${name} INTERFACE ${ARG_USES})
   target_link_options(sluice_${name} INTERFACE LINKER:--export-dynamic)
   add_dependencies(sluice_${name} ${module})
-  install(TARGETS ${module} DESTINATION libexec/sluice OPTIONAL)  # Built only if the program uses it.
+  install(TARGETS ${module} DESTINATION libexec/sluice)
 endfunction()
 
 function(sluice_optimize target)

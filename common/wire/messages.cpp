@@ -51,12 +51,14 @@ void Put(const AttemptReport& report, proto::AttemptReport::Builder out) {
   out.setSeconds(report.seconds);
   out.setSplitAnswered(report.split_answered);
   if (report.result) out.setResult(AsData(Encode(*report.result)));
+  if (!report.rows_out.empty()) out.setRowsOut(AsData(Encode(report.rows_out)));
 }
 
 AttemptReport Get(proto::AttemptReport::Reader in) {
   AttemptReport report{in.getAttempt(), Get(in.getRun()), in.getStage(),   Get(in.getRange()),   in.getClaimed(),
                        in.getBatches(), in.getRowsRead(), in.getSeconds(), in.getSplitAnswered()};
   if (in.hasResult()) report.result = std::make_shared<const AttemptResult>(Decode<AttemptResult>(Get(in.getResult())));
+  if (in.hasRowsOut()) report.rows_out = Decode<decltype(report.rows_out)>(Get(in.getRowsOut()));
   return report;
 }
 

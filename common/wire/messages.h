@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +49,7 @@ struct AttemptReport {
   double seconds = 0;
   uint32_t split_answered = 0;                  // The serial of the last SplitRequest, granted or not.
   std::shared_ptr<const AttemptResult> result;  // Once it has ended.
+  std::map<uint32_t, int64_t> rows_out;         // By activity, so far.
 };
 
 struct Report {

@@ -37,6 +37,7 @@ struct AttemptReport {
   seconds @7 :Float64;
   splitAnswered @8 :UInt32;
   result @9 :Data;
+  rowsOut @10 :Data;
 }
 
 struct Report {

@@ -8,6 +8,7 @@
 
 #include "common/connector/database/database.h"
 #include "common/connector/incremental.h"
+#include "common/connector/mongo/mongo.h"
 #include "common/connector/registry/registry.h"
 #include "common/text/json_writer.h"
 #include "master/parse/datasets.h"
@@ -150,9 +151,14 @@ class SchemaWriter {
   void Definitions() {
     Nested("dataset", [&] { Dataset(); });
     Nested("step", [&] { OneStep(); });
-    Nested("read", [&] { Endpoint(DatabaseReadOptions(), FileOptions(FileReadOptions(), &FileFormat::read_options)); });
-    Nested("write",
-           [&] { Endpoint(DatabaseWriteOptions(), FileOptions(FileWriteOptions(), &FileFormat::write_options)); });
+    Nested("read", [&] {
+      Endpoint(Merged({DatabaseReadOptions(), Mongo().read_options()}),
+               FileOptions(FileReadOptions(), &FileFormat::read_options));
+    });
+    Nested("write", [&] {
+      Endpoint(Merged({DatabaseWriteOptions(), Mongo().write_options()}),
+               FileOptions(FileWriteOptions(), &FileFormat::write_options));
+    });
   }
 
   JsonWriter json_;

@@ -67,6 +67,7 @@ struct Attempt {
   int64_t claimed = 0;
   int64_t batches = 0;
   int64_t rows_read = 0;
+  std::map<uint32_t, int64_t> rows_out;
   double seconds = 0;
   double started_at = 0;
   double reported_at = 0;

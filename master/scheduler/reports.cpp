@@ -160,6 +160,7 @@ void FollowProgress(Cluster& cluster, Attempt& attempt, const AttemptReport& rep
   attempt.claimed = claimed;
   attempt.batches = report.batches;
   attempt.rows_read = report.rows_read;
+  attempt.rows_out = report.rows_out;
   attempt.seconds += seconds;
   attempt.reported_at = cluster.now;
   attempt.assignment = nullptr;

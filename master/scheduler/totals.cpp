@@ -68,9 +68,8 @@ void FillTotals(const Cluster& cluster, const Run& run, JobStatus& status) {
   for (const auto& [finish_at, id] : run.by_finish) {
     const Attempt& attempt = cluster.attempts.at(id);
     status.rows_read += attempt.rows_read;
-    const auto* scan = std::get_if<ScanInput>(&plan.stages[attempt.stage].input);
-    if (scan != nullptr && scan->activity < status.activities.size()) {
-      status.activities[scan->activity].counts.rows_out += attempt.rows_read;
+    for (const auto& [activity, rows] : attempt.rows_out) {
+      if (activity < status.activities.size()) status.activities[activity].counts.rows_out += rows;
     }
     done_units[attempt.stage] += attempt.claimed - attempt.portion.range.begin;
   }

@@ -5,8 +5,8 @@
 
 namespace sluice::scheduler {
 
-// Sets the counts and the progress. Only accepted attempts count, so none counts twice; except that `rows_read` and
-// `progress` include the running ones.
+// Sets the counts and the progress. Only accepted attempts count, so none counts twice; except that `rows_read`,
+// the activities' rows and the progress include the running ones.
 void FillTotals(const Cluster& cluster, const Run& run, JobStatus& status);
 
 }  // namespace sluice::scheduler

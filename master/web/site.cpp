@@ -2,6 +2,7 @@
 
 #include "common/base/codec.h"
 #include "common/text/json_writer.h"
+#include "common/wire/catalog.h"
 #include "common/wire/requests.h"
 #include "common/wire/status_json.h"
 #include "master/web/metrics.h"
@@ -20,6 +21,12 @@ HttpResponse Problem(HttpResponse::Status status, std::string_view message) {
   return {status, json.Take(), kJsonType};
 }
 
+std::string ViewsJson(const std::vector<View>& views) {
+  JsonWriter json;
+  json.Array(views, [&](const View& view) { WriteView(view, json); });
+  return json.Take();
+}
+
 // Each path is a request that a command could make, so the master refuses the page what it would refuse the command.
 class Api {
  public:
@@ -29,6 +36,7 @@ class Api {
     if (path == "/api/jobs") return Ask(JobsRequest{}, JobsJson);
     if (path.starts_with(kJobPrefix)) return Ask(StatusRequest{path.substr(kJobPrefix.size())}, JobJson);
     if (path == "/api/workers") return Ask(WorkersRequest{}, WorkersJson);
+    if (path == "/api/views") return Ask(ListViewsRequest{}, ViewsJson);
     return Problem(HttpResponse::kNotFound, "there is no such path");
   }
 

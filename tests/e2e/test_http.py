@@ -88,6 +88,24 @@ def test_the_api_needs_a_valid_token_and_answers_as_the_commands_do(cluster):
     assert get(url_of(cluster.start_master()) + "/api/jobs", token)[0] == 200
 
 
+def test_a_token_sees_what_its_user_may_and_ends_with_the_user(sluice, cluster):
+    url = url_of(cluster.start_master("--http", "0"))
+    sluice.write("in.csv", "a\n1\n")
+    for name, level in (("open", 1), ("secret", 2)):
+        view = sluice.write(f"{name}.yaml", {"level": level, "read": "in.csv"})
+        assert cluster.command("views", "add", view).returncode == 0
+    admins_job = cluster.submit(SALES, "-p", f"out={cluster.folder}/out")
+    assert cluster.command("users", "add", "reader", "--level", "1").returncode == 0
+    token = cluster.command("ui", "--token", key=sluice.folder / "reader.key").stdout.strip()
+
+    assert [view["name"] for view in json.loads(get(f"{url}/api/views", token)[1])] == ["open"]
+    assert len(json.loads(get(f"{url}/api/views", token_of(cluster))[1])) == 2
+    assert get(f"{url}/api/jobs", token) == (200, "[]")
+    assert get(f"{url}/api/jobs/{admins_job}", token)[0] == 404
+    assert cluster.command("users", "remove", "reader").returncode == 0
+    assert get(f"{url}/api/jobs", token)[0] == 401
+
+
 def test_a_worker_is_ready_only_with_its_master_and_logs_json(cluster):
     cluster.start_master()
     assert "--http" in cluster.command("ui").stderr

@@ -28,7 +28,7 @@ def browser(chromium):
 
 
 def test_the_page_follows_a_job_with_a_slow_worker(sluice, cluster, browser):
-    url = url_of(cluster.start_master("--http", "0"))
+    url = url_of(cluster.start_master("--http", "0", "--lease", "8"))
     browser.open(url)
     assert browser.wait("h2") == ["Sign in"]
     browser.open(cluster.command("ui").stdout.strip())
@@ -37,22 +37,22 @@ def test_the_page_follows_a_job_with_a_slow_worker(sluice, cluster, browser):
 
     job = SlowJob(sluice, shuffles=True, name=MARKUP)
     slow = cluster.start_worker(f"slow {MARKUP}")
-    slow.set_speed(0.02, period_seconds=0.5)
+    slow.set_speed(0.015, period_seconds=0.4)
     job_id = cluster.submit(job.path)
     assert browser.wait("#jobs a") == [f"{MARKUP}.yaml"]
     browser.click("#jobs a")
     browser.wait("#timeline .running")
-    browser.wait("#optimised .real", lambda rows: rows and rows[0] != "0")
-    assert browser.texts("h1 .badge") == ["running"]
+    browser.wait("#optimised .real", lambda rows: rows and "0" not in rows[:2])
+    browser.wait("h1 .running")
     browser.screenshot(sluice.folder / "running.png")
 
     # One worker takes part of the slow one's range, and then what it leaves behind.
     cluster.start_worker("fast")
-    cluster.status_when(job_id, lambda status: status["splits"] > 0 and slow.set_speed(0) is None)
+    cluster.status_when(job_id, lambda status: status["splits"] > 0)
     slow.kill()
     job.check(cluster.outcome(job_id))
     browser.wait("h1 .succeeded")
-    assert browser.texts("#timeline .split") and browser.texts("#timeline .wasted")
+    assert browser.texts("#timeline .split") and browser.texts("#timeline :is(.wasted, .retry)")
     assert browser.texts("#timeline .worker title") == ["fast", f"slow {MARKUP}"]
     assert browser.texts("#optimised .real")[0] == f"{ROWS:,}"
     assert browser.texts("#as-written .step")[0] == "read"
@@ -64,6 +64,11 @@ def test_the_page_follows_a_job_with_a_slow_worker(sluice, cluster, browser):
     assert cluster.command("run", sluice.write("bad.yaml", {"datasets": {"a": {"from": MARKUP}}})).returncode == 2
     browser.click("a[href='#problems']")
     assert MARKUP in browser.wait("#problems td.long")[0]
+    view = sluice.write("rows.yaml", {"description": MARKUP, "read": job.source.name})
+    assert cluster.command("views", "add", view).returncode == 0
+    browser.click("a[href='#views']")
+    assert browser.wait("#views td.long") == [f"{MARKUP}id bigint, key bigint, text text"]
+    browser.screenshot(sluice.folder / "views.png")
     assert all(requested.startswith(url) for requested in browser.requested_urls())
 
     cluster.master.kill()

@@ -124,7 +124,7 @@ Report Agent::MakeReport() {
     report.attempts.push_back({id, attempt.run, attempt.stage, control.range.range(), control.range.claimed(),
                                control.batches, control.rows_read,
                                (attempt.result ? attempt.ended_at : now_) - attempt.started_at, attempt.split_answered,
-                               attempt.result});
+                               attempt.result, control.rows_out.Ask()});
   }
   report_at_ = now_ + (report.attempts.empty() ? pace_.idle_report_seconds : pace_.busy_report_seconds);
   return report;

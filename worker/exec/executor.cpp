@@ -180,6 +180,7 @@ class Attempt {
             OnFail::kReject);
       }
       pipeline.Push(rows.value_or(0) > 0 ? BlockOf(scan, *rows) : Batch());
+      control_.rows_out.Offer(result_.activities);
     }
     pipeline.Finish();
   }
@@ -213,6 +214,7 @@ class Attempt {
       pipeline.Start();
       exchanges_.Read(exchange, static_cast<uint32_t>(unit_), [&](const Batch& batch) {
         pipeline.Push(batch);
+        control_.rows_out.Offer(result_.activities);
         return pipeline.wants_rows();
       });
       pipeline.Finish();

@@ -3,9 +3,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/base/memory_budget.h"
 #include "common/base/range.h"
@@ -15,6 +18,34 @@
 
 namespace sluice {
 
+// The rows that each activity of a running attempt has given so far. The attempt copies them only when they have been
+// asked for, so an answer is as old as the question before it.
+class LiveRows {
+ public:
+  // By activity, leaving out those without rows.
+  using Counts = std::map<uint32_t, int64_t>;
+
+  Counts Ask() const {
+    const std::scoped_lock lock(mutex_);
+    is_asked_ = true;
+    return counts_;
+  }
+
+  void Offer(const std::vector<ActivityCounts>& activities) {
+    if (!is_asked_.load(std::memory_order_relaxed)) return;
+    const std::scoped_lock lock(mutex_);
+    is_asked_ = false;
+    for (uint32_t activity = 0; activity < activities.size(); ++activity) {
+      if (activities[activity].rows_out > 0) counts_[activity] = activities[activity].rows_out;
+    }
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::atomic<bool> is_asked_ = true;
+  Counts counts_;
+};
+
 // Shared between the thread that runs an attempt and the agent that watches it.
 struct AttemptControl {
   explicit AttemptControl(Range units) : range(units) {}
@@ -23,6 +54,7 @@ struct AttemptControl {
   std::atomic<bool> cancelled = false;
   std::atomic<int64_t> batches = 0;  // Grows as long as any work is done, so that a hang can be told from a long unit.
   std::atomic<int64_t> rows_read = 0;
+  LiveRows rows_out;
 };
 
 struct AttemptSpec {

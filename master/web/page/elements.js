@@ -22,6 +22,7 @@ function bytes(number) {
 }
 
 function duration(seconds) {
+  if (seconds > 0 && seconds < 0.001) return "under 1 ms";
   if (seconds < 60) return `${Number(seconds.toPrecision(2))} s`;
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;

@@ -1,7 +1,7 @@
 // The view of one job: its counts, a timeline of its tasks, and its plan as written and as optimised.
 "use strict";
 
-const BOX = { width: 184, height: 42, gapX: 22, gapY: 28 };
+const BOX = { width: 184, height: 42, gapX: 22, gapY: 36 };
 const MOST_BOXES = 500;
 const TIMELINE = { width: 1100, labelWidth: 140, laneHeight: 20, gap: 10, axisHeight: 22 };
 
@@ -30,14 +30,19 @@ function placeInRows(boxes) {
   }
 }
 
-// A chain of activities keeps one column. Any other takes the first column that is free from its row on.
+// Of the readers that have it as their first input, the lowest goes on in its column, and the others branch off.
+function heirOf(box) {
+  return box.readers.filter((reader) => reader.inputs[0] === box).sort((a, b) => b.row - a.row)[0];
+}
+
+// A chain of heirs keeps one column: of those that are free from its first row on, the nearest to its input.
 function placeInColumns(boxes) {
   const freeFromRow = [];
-  const heirOf = (box) => box.readers.find((reader) => reader.inputs[0] === box);
   for (const first of [...boxes].sort((a, b) => a.row - b.row)) {
     if (first.column !== undefined) continue;
-    const free = freeFromRow.findIndex((row) => row <= first.row);
-    const column = free < 0 ? freeFromRow.length : free;
+    const distance = (column) => Math.abs(column - (first.inputs[0]?.column ?? 0));
+    const free = [...freeFromRow.keys()].filter((column) => freeFromRow[column] <= first.row);
+    const column = free.sort((a, b) => distance(a) - distance(b))[0] ?? freeFromRow.length;
     for (let box = first; box; box = heirOf(box)) {
       box.column = column;
       freeFromRow[column] = box.row + 2;
@@ -60,13 +65,15 @@ function layOut(activities) {
   return boxes;
 }
 
-// An edge that skips rows runs in the gap beside its source, where there is no box.
+// Edges turn only between rows. One that skips rows runs in the gap beside its source, where there is no box.
 function edgePath(from, to) {
+  const turn = (x, y) => `v4S${x} ${y + 6} ${x} ${y + BOX.gapY - 4}v4`;
   const [startX, startY] = [from.x + BOX.width / 2, from.y + BOX.height];
-  const [endX, turnY] = [to.x + BOX.width / 2, to.y - 7];
-  const skipsRows = to.row > from.row + 1 && !(to.inputs[0] === from && to.column === from.column);
-  const detour = skipsRows ? `V${startY + BOX.gapY - 7}H${from.x + BOX.width + BOX.gapX / 2}` : "";
-  return `M${startX} ${startY}${detour}V${turnY}H${endX}V${to.y}m-3 -4l3 4l3 -4`;
+  const endX = to.x + BOX.width / 2 + 14 * to.inputs.indexOf(from) * Math.sign(from.column - to.column);
+  const gapX = startX + ((BOX.width + BOX.gapX) / 2) * (to.column < from.column ? -1 : 1);
+  const skipsRows = to.row > from.row + 1;
+  const detour = skipsRows && heirOf(from) !== to ? turn(gapX, startY) : "";
+  return `M${startX} ${startY}${detour}V${to.y - BOX.gapY}${turn(endX, to.y - BOX.gapY)}m-3 -4l3 4l3 -4`;
 }
 
 function boxShape({ activity, x, y }) {
@@ -75,7 +82,8 @@ function boxShape({ activity, x, y }) {
   const facts = [`${dataset}, line ${line}`, `${step} ${text}`, `estimated rows: ${count(estimate)}`];
   if (rows !== undefined) facts.push(`rows: ${count(rows)}`, `time: ${duration(seconds)}`);
   const title = [svg("tspan", { class: "step" }, step), " ", shortened(dataset, Math.max(4, 23 - step.length))];
-  const detail = isEnd && text.length > 25 ? `…${text.slice(-24)}` : shortened(text, 25);
+  const withoutStep = text.startsWith(`${step} `) ? text.slice(step.length + 1) : text;
+  const detail = shortened(isEnd ? text.replace(/\S*\/(?=\S)/g, "") : withoutStep, 25);
   return svg(
     "g",
     { class: isEnd ? "box end" : "box", transform: `translate(${x} ${y})` },
@@ -88,7 +96,7 @@ function boxShape({ activity, x, y }) {
 
 function rowsLabel({ activity, x, y }) {
   const isReal = activity.real_rows !== undefined;
-  const place = { x: x + BOX.width / 2 + 6, y: y + BOX.height + 14, class: isReal ? "rows real" : "rows" };
+  const place = { x: x + BOX.width / 2 + 6, y: y + BOX.height + 12, class: isReal ? "rows real" : "rows" };
   return svg("text", place, isReal ? count(activity.real_rows) : `~${count(activity.rows)}`);
 }
 

@@ -64,11 +64,23 @@ function problemsView(jobs) {
   return section("Errors and rejects", table("problems", troubled, PROBLEM_COLUMNS, "No job has failed or rejected."));
 }
 
+function viewsView(views) {
+  const columnsOf = (view) => view.columns.map(({ name, type }) => `${name} ${type}`).join(", ");
+  const columns = [
+    ["View", (view) => view.name],
+    ["Level", (view) => String(view.level), "number"],
+    ["Source", (view) => view.source],
+    ["Description and columns", (view) => [view.description, html("div", { class: "code" }, columnsOf(view))], "long"],
+  ];
+  return section("Views", table("views", views, columns, "There is no view that you may read."));
+}
+
 // By fragment: the title, the paths under /api/, and what to make of their answers.
 const TABS = new Map([
   ["jobs", ["Jobs", ["jobs", "workers"], jobsView]],
   ["workers", ["Workers", ["workers"], workersView]],
   ["problems", ["Errors and rejects", ["jobs"], problemsView]],
+  ["views", ["Views", ["views"], viewsView]],
 ]);
 
 class Refusal extends Error {

@@ -42,7 +42,12 @@ Plan Compile(const Submission& submission, const CompileContext& context, const 
   explanation.search_seconds = search_time.count();
   if (!rights.is_admin) HideViews(plan, explanation);
   plan.explanation = EncodeExplanation(explanation);
-  if (submission.purpose != Purpose::kPlan) StartServers(optimized.best.workflow, submission, context, plan);
+  try {
+    if (submission.purpose != Purpose::kPlan) StartServers(optimized.best.workflow, submission, context, plan);
+  } catch (const Error& error) {
+    if (!HidesViews(plan)) throw;
+    Throw(error.kind(), "a database cannot be used; {}", kHiddenReason);
+  }
   return plan;
 }
 

@@ -61,7 +61,13 @@ OpenedWorkflow::OpenedWorkflow(const Submission& submission, const Authority& au
 BindContext OpenedWorkflow::ContextFor(const Option& endpoint, Use use) {
   parameters_.RequireFilled(endpoint);
   BindContext context{submission_.folder, connections_, submission_.environment};
-  if (const Option* name = endpoint.Find("connection")) AddConnection(*name, use, context);
+  const Option* name = endpoint.Find("connection");
+  if (name != nullptr) AddConnection(*name, use, context);
+  // What a server does with a text of SQL cannot be told here.
+  const Option* query = name != nullptr ? endpoint.Find("query") : nullptr;
+  if (query != nullptr && !authority_.rights.Holds(kConnectionPlace, name->text, Use::kWrite)) {
+    query->Fail("you may not send SQL of your own to a connection that you may only read; use 'table' and steps");
+  }
   if (!authority_.rights.is_admin) {
     context.check_path = [this, &endpoint, use](const std::string& path) { CheckPath(path, endpoint, use); };
   }

@@ -141,6 +141,10 @@ COMMANDS = {
     "copy to a path to read": (ADMINS, lambda _: ["copy", "open/a.csv", "open/b.json"]),
     "copy from a granted connection": (ANA, lambda _: ["copy", "connection:shop#t", "ana/t.csv"]),
     "copy from another connection": (ADMINS, lambda _: ["copy", "connection:vault#t", "ana/t.csv"]),
+    "send SQL to a connection to read": (
+        ADMINS,
+        lambda _: ["copy", "connection:shop", "ana/t.csv", "--read", "query=select a from t"],
+    ),
     "copy to a connection to read": (ADMINS, lambda _: ["copy", "open/a.csv", "connection:shop#u"]),
     "connections list": (USERS, lambda _: ["connections", "list"]),
     "connections add": (ADMINS, lambda site: ["connections", "add", site.name(), "sqlite:x.db"]),
@@ -335,6 +339,19 @@ def test_a_parameter_stays_a_value(site, params, result):
 def test_a_dataset_cannot_pose_as_the_inside_of_a_view(site):
     datasets = {"a": {"view": "staff"}, "view:staff/result": {"read": "open/a.csv", "write": "ana/out.csv"}}
     assert "cannot start with" in site.tell("ana", "run", site.files.write("job.yaml", {"datasets": datasets})).stderr
+
+
+def test_a_masters_clusters_find_what_a_scan_finds(cluster, sluice):
+    cluster.start_master()
+    assert cluster.ask("views", "find", "anything") == []
+    words = ["order", "refund", "stock", "price", "region", "day", "shop"]
+    for number, columns in enumerate(itertools.combinations(words, 2)):
+        add = ["views", "add", f"v{number}", "--sql", "select " + ", ".join(f'1 as "{name}"' for name in columns)]
+        assert cluster.command(*add).returncode == sluice.command(*add).returncode == 0
+    for text in ["price", "stock refunds", "v7 shop day"]:
+        scanned = json.loads(sluice.command("views", "find", text, "--count", 4, "--json").stdout)
+        assert len(scanned) == 4
+        assert cluster.ask("views", "find", text, "--count", 4) == scanned
 
 
 def test_users_have_only_their_own_jobs_and_lose_them_when_removed(cluster):

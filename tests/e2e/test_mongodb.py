@@ -263,12 +263,13 @@ def test_a_collation_does_not_change_comparisons(sluice, mongo, c):
 def test_a_narrow_range_takes_the_index_and_a_wide_one_does_not(sluice, mongo, c):
     c.insert_many(parcels(2400))
     c.create_index("date")
+    c.create_index("date", name="some", partialFilterExpression={"weight": 1})
     narrow, wide = ([{"filter": f"date < date '{day}'"}] for day in ("2024-01-02", "2025-01-01"))
-    assert 'by the index {"date":1}' in explain(sluice, mongo, at(c), narrow)
+    assert 'by the index "date_1"' in explain(sluice, mongo, at(c), narrow)
     assert "by a collection scan; about 100.0%" in explain(sluice, mongo, at(c), wide)
     for access in ("index", "scan", "ranges"):
         assert extract(sluice, mongo, at(c, access=access, ranges=3), narrow).num_rows == 24
-    assert set(c.index_information()) == {"_id_", "date_1"}
+    assert set(c.index_information()) == {"_id_", "date_1", "some"}
 
 
 def test_a_view_is_read(sluice, mongo, c):

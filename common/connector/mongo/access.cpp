@@ -12,14 +12,15 @@ constexpr int64_t kSampleDocuments = 1000;
 constexpr int64_t kSamplesPerRange = 20;
 
 // Nanoseconds for a small document in the server's cache, on MongoDB 8.3. Only their ratios matter.
-constexpr double kScanCost = 230;
-constexpr double kFetchCost = 600;
-constexpr double kScatteredFetchCost = 2100;
-constexpr double kDeliveryCost = 300;
+constexpr double kScanCost = 300;
+constexpr double kFetchCost = 900;
+constexpr double kScatteredFetchCost = 2900;
+constexpr double kDeliveryCost = 350;
 
 struct Index {
   std::string path;  // Its first field.
   Bson key;
+  Bson name;  // Two indexes may have one key.
 };
 
 struct Choice {
@@ -37,7 +38,7 @@ std::vector<Index> PlainIndexes(Client& client, const Collection& collection) {
     });
     const bool whole = entry["partialFilterExpression"].is_null() && entry["sparse"].real() == 0;
     const bool usable = entry["hidden"].real() == 0 && (collection.collated || entry["collation"].is_null());
-    if (ordered && whole && usable) indexes.push_back({std::string(fields[0].name), entry["key"]});
+    if (ordered && whole && usable) indexes.push_back({std::string(fields[0].name), entry["key"], entry["name"]});
   }
   // Of two with the same first field, the narrower is the quicker.
   std::ranges::stable_sort(indexes, {}, [](const Index& index) { return index.key.bytes.size(); });
@@ -48,7 +49,7 @@ std::vector<Index> PlainIndexes(Client& client, const Collection& collection) {
 bool IsPure(Client& client, const std::string& collection, const Index& index, const Bson& lowest) {
   const Bson others = Document(index.path, Document({{"$not", Document("$gte", lowest)}, {"$ne", {}}}));
   const Entries find = {
-      {"find", collection}, {"filter", others}, {"hint", index.key}, {"limit", 1}, {"singleBatch", true}};
+      {"find", collection}, {"filter", others}, {"hint", index.name}, {"limit", 1}, {"singleBatch", true}};
   const Bson plan = client.Run({{"explain", Document(find)}, {"verbosity", "queryPlanner"}});
   return ToJson(plan["queryPlanner"]).find("\"isMultiKey\":true") == std::string::npos && client.List(find).empty();
 }
@@ -110,7 +111,7 @@ class Chooser {
     const double sampled = std::clamp<double>(collection_.documents, 1, kSampleDocuments);
     const double share = std::min(1.0, static_cast<double>(sample.size()) / sampled);
     share_ = std::min(share_, share);
-    const Access access{Way::kIndex, index.key, index.path, CutsOf(sample, RangesFor(share))};
+    const Access access{Way::kIndex, index.name, index.path, CutsOf(sample, RangesFor(share))};
     const double cost = IndexCost(share, Scattered(sample)) / Tasks(access.units());
     if (cost < by_index_.cost) by_index_ = {access, cost};
   }
@@ -121,8 +122,8 @@ class Chooser {
     const double ranges_cost = (scan_cost + kFetchCost) / Tasks(ranges);
     Way way = collection_.way;
     if (way == Way::kAuto) {
-      // Ranges can move between workers and keep the order of _id, which is worth some work to the server.
-      const bool in_ranges = !filtered || collection_.ranges > 0 || ranges_cost < scan_cost;
+      // A small collection is quick either way, and so is read in a repeatable order.
+      const bool in_ranges = (ranges == 1 && !filtered) || collection_.ranges > 0 || ranges_cost < scan_cost;
       way = in_ranges ? Way::kRanges : Way::kScan;
       if (by_index_.cost < (in_ranges ? ranges_cost : scan_cost)) way = Way::kIndex;
     }

@@ -14,14 +14,15 @@ from pathlib import Path
 from runner import HERE, benchmark_data, script, time_sluice, warm
 
 
-def measure(program: Path, job: str, data: Path, peers: list[str], runs: int) -> tuple[dict[str, float], int]:
+def measure(program: Path, workflow: Path, data: Path, peers: list[str], runs: int) -> tuple[dict[str, float], int]:
     seconds: dict[str, list[float]] = {name: [] for name in ["sluice", *peers]}
     peak_megabytes = 0
+    job = workflow.stem
     warm(data)
     for run in range(runs):
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)
-            arguments = [str(HERE / "jobs" / f"{job}.yaml"), "-p", f"data={data}", "-p", f"out={scratch / 'sluice'}"]
+            arguments = [str(workflow), "-p", f"data={data}", "-p", f"out={scratch / 'sluice'}"]
             elapsed, megabytes = time_sluice(program, arguments, scratch)
             seconds["sluice"].append(elapsed)
             peak_megabytes = max(peak_megabytes, megabytes)
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--spark", action="store_true", help="also time Spark, which is slow")
+    parser.add_argument("--sql", action="store_true", help="run the jobs as written in SQL")
     args = parser.parse_args()
     if not args.sluice.is_file():
         sys.exit(f"{args.sluice} is not built")
@@ -49,7 +51,8 @@ def main() -> None:
     print("".join(f"{word:>10}" for word in ["job", "sluice", *peers, "speed-up", "peak MB"]))
     ratios = {}
     for job in args.jobs:
-        seconds, megabytes = measure(args.sluice.resolve(), job, data, peers, args.runs)
+        workflow = HERE / "jobs" / f"{job}.{'sql' if args.sql else 'yaml'}"
+        seconds, megabytes = measure(args.sluice.resolve(), workflow, data, peers, args.runs)
         ratios[job] = min(seconds[peer] for peer in peers) / seconds["sluice"]
         times = "".join(f"{value:>10.2f}" for value in seconds.values())
         print(f"{job:>10}{times}{ratios[job]:>9.2f}x{megabytes:>10}", flush=True)

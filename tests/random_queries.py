@@ -18,7 +18,8 @@ class QueryMaker:
         return self.pick(column, column, column, column, f"{column} + 1", f"coalesce({column}, 2)")
 
     def comparison(self, left, right):
-        return f"{self.number(left)} {self.pick('=', '=', '=', '<', '>=', '<>', 'is not distinct from')} {self.number(right)}"
+        operator = self.pick("=", "=", "=", "<", ">=", "<>", "is not distinct from")
+        return f"{self.number(left)} {operator} {self.number(right)}"
 
     def test(self, tables, depth):
         kind = self.chance.randrange(9 if depth > 0 else 6)

@@ -38,6 +38,12 @@ class WorkFolder {
   std::string path_;
 };
 
+void RefuseCluster(const SessionOptions& session) {
+  if (session.cluster.given()) {
+    Throw(ErrorKind::kUsage, "Spark takes the place of a sluice cluster; leave out --master, and unset SLUICE_MASTER");
+  }
+}
+
 JobStatus RunEmbedded(const Submission& submission, JobOptions job, WorkflowMaker make_workflow) {
   job.session.make_workflow = std::move(make_workflow);
   return job.RunToEnd(submission);
@@ -71,9 +77,7 @@ void SparkOptions::Declare(const Command& command) {
 JobStatus RunOnSpark(const Submission& submission, const JobOptions& job, const SparkOptions& options) {
   const double start_seconds = SteadySeconds();
   const SessionOptions& session = job.session;
-  if (session.cluster.given()) {
-    Throw(ErrorKind::kUsage, "--engine spark takes --spark-master, not --master or SLUICE_MASTER");
-  }
+  RefuseCluster(session);
   spark::Launch launch{.master = options.master,
                        .memory_bytes = session.memory_bytes > 0 ? session.memory_bytes : DefaultMemoryBytes()};
   if (launch.master.empty())
@@ -112,9 +116,17 @@ void AddCompileCommand(const Command& program) {
   arguments.job.Declare(command);
   command.Examples({"sluice compile --to spark sales.yaml > sales.spark.sql"});
   command.OnRun([&arguments] {
-    const spark::Script script =
-        spark::CompileScript(arguments.job.SubmissionOfFile(arguments.file), {.now_microseconds = WallMicroseconds()},
-                             std::filesystem::absolute(arguments.results), spark::Parsing::kBySpark);
+    RefuseCluster(arguments.job.session);
+    Submission submission = arguments.job.SubmissionOfFile(arguments.file);
+    submission.purpose = Purpose::kPlan;
+    // Inside a job, which has the state folder's views and statistics.
+    spark::Script script;
+    arguments.job.session.make_workflow = [&](const Submission& submitted, const CompileContext& context) {
+      script = spark::CompileScript(submitted, context, std::filesystem::absolute(arguments.results),
+                                    spark::Parsing::kBySpark);
+      return script.workflow;
+    };
+    arguments.job.RunOrThrow(submission);
     PrintResult(Trim(script.text));
     return kExitDone;
   });

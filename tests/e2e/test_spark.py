@@ -229,6 +229,13 @@ def test_only_a_shared_dataset_is_cached(sluice):
         assert done.stdout.count("CACHE TABLE") == cached
 
 
+def test_a_stored_view_is_compiled(sluice):
+    view = {"read": str(sluice.write("a.csv", "id,x\n1,2\n")), "steps": [{"filter": "id > 41"}]}
+    assert sluice.command("views", "add", sluice.write("large.yaml", view)).returncode == 0
+    done = sluice.command("compile", sluice.write("job.yaml", {"datasets": {"a": {"view": "large", "write": "b.csv"}}}))
+    assert "> 41L" in done.stdout, done.stderr
+
+
 @pytest.mark.parametrize(
     ("step", "named_as"),
     [

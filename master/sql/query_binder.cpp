@@ -79,6 +79,21 @@ Relation Combined(Draft& draft, const Query& query, std::span<const Relation> si
   return whole;
 }
 
+// As in DuckDB, `columns = {...}` lists all that a file gives, where `types` only types some.
+void KeepListedColumns(const TableSyntax& function, Layout& columns) {
+  for (const auto& [name, value] : function.options) {
+    if (!EqualsIgnoreCase(name.text, "columns") || value->name != "named_struct") continue;
+    const Layout all = std::exchange(columns, {});
+    const std::vector<std::string> names = NamesOf(all);
+    for (size_t place = 0; place < value->arguments.size(); place += 2) {
+      const Syntax& listed = *value->arguments[place];
+      const std::optional<size_t> found = FindName(names, listed.literal.text);
+      if (!found) throw Mistake(listed.location, Format("the file has no column {}", Quoted(listed.literal.text)));
+      columns.push_back(all[*found]);
+    }
+  }
+}
+
 }  // namespace
 
 ExprPtr Correlation::Find(const Syntax& name) const {
@@ -175,6 +190,7 @@ Relation QueryBinder::Table(const TableSyntax& table) {
   Relation relation =
       table.kind == TableSyntax::Kind::kName ? NamedTable(table) : catalog_.Read(FileReadOption(table, variables()));
   RequireBound(relation);
+  KeepListedColumns(table, relation.columns);
   SetClause("from", table.location);
   if (!used_reads_.insert(relation.node).second) relation = ReadAgain(std::move(relation));
   if (!Intersection(in_use_, draft().OutputOf(relation.node)).empty()) relation = Apart(draft(), relation, relation);

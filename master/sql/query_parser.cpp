@@ -85,6 +85,17 @@ bool EndsList(const Token& token) {
   return token.kind == Token::Kind::kEnd || std::ranges::any_of(kEnds, [&](auto word) { return token.Is(word); });
 }
 
+// Tells ((select ...) a join b) from ((select ...) union ...).
+bool AtJoinOfSubquery(const TokenStream& tokens) {
+  if (!tokens.Peek(1).Is("(")) return false;
+  size_t ahead = 2;
+  for (int open = 1; open > 0 && tokens.Peek(ahead).kind != Token::Kind::kEnd; ++ahead) {
+    open += tokens.Peek(ahead).Is("(") ? 1 : tokens.Peek(ahead).Is(")") ? -1 : 0;
+  }
+  const Token& next = tokens.Peek(ahead);
+  return !EndsList(next) && !next.Is("offset") && !next.Is("fetch");
+}
+
 }  // namespace
 
 QueryParser::QueryParser(TokenStream& tokens)
@@ -412,7 +423,7 @@ TablePtr QueryParser::ParseTable() {
     table = ParseValues();
   } else if (tokens_.Peek().Is("(")) {
     const Nesting nesting(depth_, here());
-    const bool is_query = AtQuery();
+    const bool is_query = AtQuery() && !AtJoinOfSubquery(tokens_);
     tokens_.Next();
     if (!is_query) {
       TablePtr joins = ParseJoins();

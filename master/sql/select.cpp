@@ -192,10 +192,11 @@ class SelectBinder {
     Conditions filters;
     if (outer_ != nullptr) outer_->lifting = outer_->may_lift;
     for (const SyntaxPtr& conjunct : ConjunctsOf(select_.where)) {
-      if (HasSubquery(*conjunct)) {
+      const ExprPtr filter = HasSubquery(*conjunct) ? nullptr : BindCondition(*conjunct, scope_);
+      if (filter == nullptr || (!later.empty() && MayNeedGuard(*filter))) {
         later.push_back(conjunct);
       } else {
-        AppendConjuncts(BindCondition(*conjunct, scope_), filters);
+        AppendConjuncts(filter, filters);
       }
     }
     if (outer_ != nullptr) outer_->lifting = false;
@@ -206,6 +207,13 @@ class SelectBinder {
     stage_ = Stage::kRows;
     for (const SyntaxPtr& conjunct : later) Filter("where", conjunct);
     for (const ExprPtr& key : keys) result_.keys.push_back(AddValue(draft_, relation_, key));
+  }
+
+  // Whether it must wait for the conditions before it: it can fail, and is no key of a join.
+  bool MayNeedGuard(const Expr& filter) const {
+    const ColumnSet columns = ColumnsOf(filter);
+    const bool may_be_key = filter.name == "=" && columns.size() > 1 && !from_.tree->inputs.empty();
+    return TraitsOf(filter).can_fail && !may_be_key && Includes(from_.tree->columns, columns);
   }
 
   // Moves the conditions that name outer columns to the result. Returns the inner sides of its keys.
@@ -351,8 +359,9 @@ class SelectBinder {
     Layout columns;
     for (const Output& output : outputs_) {
       binder_.SetClause("select", output.location);
-      first_value_ = columns.empty() ? ValueOf(output) : first_value_;
-      columns.push_back(AddValue(draft_, relation_, columns.empty() ? first_value_ : ValueOf(output), output.name));
+      const ExprPtr value = ValueOf(output);
+      if (columns.empty()) first_value_ = value;
+      columns.push_back(AddValue(draft_, relation_, value, output.name));
       if (output.syntax) bound_[output.syntax.get()] = MakeColumn(columns.back());
     }
     may_unnest_ = false;

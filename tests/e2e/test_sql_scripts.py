@@ -44,6 +44,15 @@ def test_the_same_script_writes_the_same_files_in_duckdb(sluice, monkeypatch):
         assert sluice.read(f"ours/{name}") == sluice.read(f"theirs/{name}")
 
 
+def test_columns_lists_all_that_a_file_gives(sluice):
+    sluice.write("in.jsonl", '{"a": 1, "b": 2, "c": 3}\n')
+    sluice.write("in.csv", "1,2\n")
+    query = """from read_json('in.jsonl', columns = {'c': 'int', 'a': 'double'}),
+                    read_csv('in.csv', header = false, columns = {'x': 'int', 'y': 'text'})"""
+    run(sluice, f"copy ({query}) to 'out.json'")
+    assert sluice.read("out.json") == '{"c":3,"a":1.0,"x":1,"y":"2"}\n'
+
+
 def test_partitions(sluice):
     run(sluice, "copy (select range as n, n % 2 as odd from range(5)) to 'out' (format parquet, partition_by (odd))")
     rows = duckdb.sql(f"select n from '{sluice.folder}/out/odd=1/*.parquet' order by n").fetchall()

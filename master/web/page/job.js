@@ -1,9 +1,13 @@
 // The view of one job: its counts, a timeline of its tasks, and its plan as written and as optimised.
 "use strict";
 
-const BOX = { width: 184, height: 42, gapX: 22, gapY: 36 };
+const BOX = { width: 184, height: 42, gapX: 22, gapY: 40 };
 const MOST_BOXES = 500;
+const SMALLEST_SCALE = 0.75; // A plan that is still too wide scrolls.
 const TIMELINE = { width: 1100, labelWidth: 140, laneHeight: 20, gap: 10, axisHeight: 22 };
+
+const HIDDEN_VIEW_NOTE =
+  "This job reads a view. Its tasks are left out, and numbers that would tell what the view hides are shown as 0.";
 
 const SPAN_KINDS = {
   first: "task",
@@ -67,13 +71,14 @@ function layOut(activities) {
 
 // Edges turn only between rows. One that skips rows runs in the gap beside its source, where there is no box.
 function edgePath(from, to) {
-  const turn = (x, y) => `v4S${x} ${y + 6} ${x} ${y + BOX.gapY - 4}v4`;
   const [startX, startY] = [from.x + BOX.width / 2, from.y + BOX.height];
   const endX = to.x + BOX.width / 2 + 14 * to.inputs.indexOf(from) * Math.sign(from.column - to.column);
-  const gapX = startX + ((BOX.width + BOX.gapX) / 2) * (to.column < from.column ? -1 : 1);
-  const skipsRows = to.row > from.row + 1;
-  const detour = skipsRows && heirOf(from) !== to ? turn(gapX, startY) : "";
-  return `M${startX} ${startY}${detour}V${to.y - BOX.gapY}${turn(endX, to.y - BOX.gapY)}m-3 -4l3 4l3 -4`;
+  const takesGap = to.row > from.row + 1 && heirOf(from) !== to;
+  const runX = takesGap ? startX + ((BOX.width + BOX.gapX) / 2) * (to.column < from.column ? -1 : 1) : startX;
+  // Below the count of rows.
+  const turn = (fromX, toX, top) => `V${top + 13}C${fromX} ${top + 27} ${toX} ${top + 19} ${toX} ${top + 35}v5`;
+  const detour = takesGap ? turn(startX, runX, startY) : "";
+  return `M${startX} ${startY}${detour}${turn(runX, endX, to.y - BOX.gapY)}m-3 -4l3 4l3 -4`;
 }
 
 function boxShape({ activity, x, y }) {
@@ -106,7 +111,10 @@ function graph(name, activities) {
   const edges = boxes.flatMap((to) => to.inputs.map((from) => svg("path", { class: "edge", d: edgePath(from, to) })));
   const width = Math.max(0, ...boxes.map((box) => box.x + BOX.width + BOX.gapX));
   const height = Math.max(0, ...boxes.map((box) => box.y + BOX.height + BOX.gapY));
-  return scroller(name, svg("svg", { id: name, width, height }, edges, boxes.map(boxShape), boxes.map(rowsLabel)));
+  const shapes = [edges, boxes.map(boxShape), boxes.map(rowsLabel)];
+  const drawing = svg("svg", { id: name, width, viewBox: `0 0 ${width} ${height}` }, shapes);
+  drawing.style.minWidth = `${SMALLEST_SCALE * width}px`;
+  return scroller(name, drawing);
 }
 
 function planSections(plan) {
@@ -164,7 +172,7 @@ function axis(seconds, xOf, height) {
 }
 
 function timeline(job) {
-  if (job.timeline.length === 0) return hint("No task has started.");
+  if (job.timeline.length === 0) return hint("There is no task to show.");
   const { width, labelWidth, laneHeight, gap, axisHeight } = TIMELINE;
   const seconds = Math.max(job.seconds, 0.001);
   const xOf = (time) => labelWidth + (time / seconds) * (width - labelWidth - 30);
@@ -186,6 +194,8 @@ function timeline(job) {
 }
 
 const rowsWritten = (job) => Object.values(job.targets).reduce((sum, rows) => sum + rows, 0);
+
+const hidesViews = (job) => job.plan?.optimized.some((activity) => activity.step === "hidden") ?? false;
 
 function jobTiles(job) {
   return tiles({
@@ -214,6 +224,7 @@ function jobView(job) {
     hint(`Job ${job.job}, submitted ${timeText(job.submitted)} UTC${owner}`),
     job.message ? html("pre", { class: `message ${job.status}` }, job.message) : null,
     job.notes.map((note) => html("pre", { class: "message" }, note)),
+    hidesViews(job) && html("pre", { class: "message" }, HIDDEN_VIEW_NOTE),
     jobTiles(job),
     section("Tasks by worker", timeline(job)),
     job.plan ? planSections(job.plan) : null,

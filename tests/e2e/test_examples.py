@@ -35,3 +35,11 @@ def test_the_shop_example_gives_the_jaffle_shop_models(sluice):
     assert done.returncode == 0, done.stderr
     for name in ("customers", "orders"):
         assert table(sluice.folder / f"{name}.csv") == table(data / f"expected_{name}.csv")
+
+
+def test_the_workflow_of_the_readme_runs_on_the_sales_example(sluice):
+    for path in (ROOT / "workflows/sales").glob("*.csv"):
+        sluice.write(path.name, path.read_text().replace("two", "2"))
+    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert sluice.run(workflow)["rejected"] == 1
+    assert sorted(sluice.read("out/revenue.csv").split()) == ["DE,117.10", "JP,364.00", "NO,63.75", "country,revenue"]

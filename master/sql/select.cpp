@@ -45,7 +45,7 @@ class SelectBinder {
         outputs_(OutputsOf(select_, from_)),
         scope_{from_.tables.tables, binder.variables().now_microseconds(),
                [this](const Syntax& syntax) { return Intercept(syntax); }},
-        host_{binder, relation_, scope_, [this](const Syntax& name) { return FindColumn(name); }},
+        host_{binder, relation_, scope_, [this](const Syntax& name) { return FindForSubquery(name); }},
         grouping_(draft_, relation_) {}
 
   BoundQuery Run() {
@@ -125,6 +125,12 @@ class SelectBinder {
       throw Mistake(name.location, Format("more than {} aliases depend on one another here", kMaxAliasDepth));
     }
     return ValueOf(*output);
+  }
+
+  // An alias is hidden if binding it would add joins in the middle of the subquery's own.
+  ExprPtr FindForSubquery(const Syntax& name) {
+    const Output* output = FindOutput(outputs_, name, true);
+    return output != nullptr && output->is_alias && !HasSubquery(*output->syntax) ? FindName(name) : FindColumn(name);
   }
 
   ExprPtr FindColumn(const Syntax& name) {

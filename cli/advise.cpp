@@ -76,7 +76,7 @@ std::string AdviceText(const ShardKeyAdvice& advice) {
                           Format("{:.0f}%", 100 * candidate.largest_share), Format("{:.1f}", candidate.shards_touched),
                           Format("{:.3f}", candidate.work), Join(candidate.warnings, "; ")});
   }
-  return Format("{} on {}, from a sample of {}\n\n{}\n\nTo apply the first, in mongosh (--json has those of each):\n{}",
+  return Format("{} on {}, from a sample of {}\n\n{}\nTo apply the first, in mongosh (--json has those of each):\n{}",
                 advice.collection, CountOf(advice.shards, "shard"), CountOf(advice.sampled, "document"),
                 table.ToString(), Join(advice.candidates.at(0).commands, "\n"));
 }

@@ -16,9 +16,10 @@ constexpr size_t kZoneRangesPerShard = 16;
 // Of an even part, on the fullest shard.
 constexpr double kMaxImbalance = 1.3;
 constexpr double kMinGrowingShare = 0.9;
-// Of a scan of the collection: for asking one more shard, and for keeping an index beside the key's.
+// Of a scan of the collection, for asking one more shard.
 constexpr double kShardWork = 0.0005;
-constexpr double kOtherIndexWork = 1.1;
+// Judged, not measured: a key that does not order the queried field lets moving chunks scatter its neighbours.
+constexpr double kUnorderedWork = 1.1;
 
 enum class KeyKind : uint8_t { kRange, kHashed, kZoned, kCompound };
 constexpr const char* kKindNames[] = {"range", "hashed", "zoned", "compound"};
@@ -104,10 +105,11 @@ class Spread {
     for (size_t shard = 0; shard < shards_; ++shard) work[shard] = sizes[shard] * ScanCost(1);
     for (const auto& [path, demand] : query) {
       const std::vector<double> wanted = Shares(demand.matches);
-      const double upkeep = routed && path == leading().path ? 1 : kOtherIndexWork;
+      const bool in_key = std::ranges::count(key_.fields, path, &SampledField::path) > 0;
+      const double disorder = in_key && (key_.kind != KeyKind::kHashed || demand.equality) ? 1 : kUnorderedWork;
       for (size_t shard = 0; shard < shards_; ++shard) {
         const double scan = sizes[shard] > 0 ? sizes[shard] * ScanCost(wanted[shard] / sizes[shard]) : 0;
-        work[shard] = std::min({work[shard], scan, upkeep * IndexCost(wanted[shard], 0)});
+        work[shard] = std::min({work[shard], scan, disorder * IndexCost(wanted[shard], 0)});
       }
     }
     const double touched = std::max<double>(1, static_cast<double>(shards_ - std::ranges::count(asked, 0.0)));

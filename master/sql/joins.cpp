@@ -253,6 +253,20 @@ Relation AddSidedJoin(Draft& draft, JoinTree tree, Conditions& filters) {
   return left;
 }
 
+// Of the nodes through which the columns reach `last`, that with the fewest rows; the latest of equals.
+NodeId SmallestHolder(const Draft& draft, NodeId last, const ColumnSet& columns) {
+  const auto holds = [&](NodeId node) { return Includes(draft.OutputOf(node), columns); };
+  NodeId best = last;
+  double fewest = GuessRows(draft, last);
+  for (NodeId node = last;;) {
+    const std::span<const NodeId> inputs = draft.workflow.nodes[node].inputs();
+    const auto next = std::ranges::find_if(inputs, holds);
+    if (next == inputs.end()) return best;
+    node = *next;
+    if (const double rows = GuessRows(draft, node); rows < fewest) std::tie(best, fewest) = std::pair(node, rows);
+  }
+}
+
 }  // namespace
 
 JoinTree TableTree(const Draft& draft, Relation relation, std::string name) {
@@ -318,6 +332,25 @@ JoinSpec AddJoinOn(Draft& draft, Relation& left, const Relation& right, JoinKind
   }
   if (!rest.empty()) request.residual = MakeAnd(std::move(rest));
   return AddJoin(draft, left, right, request);
+}
+
+void SiftByOuterKeys(Draft& draft, Relation& inner, std::span<const ExprPtr> keys, NodeId outer,
+                     std::span<const ExprPtr> outer_keys) {
+  const NodeId holder = SmallestHolder(draft, outer, ColumnsOf(*outer_keys[0]));
+  if (draft.workflow.nodes[holder].inputs().empty() || GuessRows(draft, holder) >= GuessRows(draft, inner.node)) return;
+  Relation values{.node = holder};
+  std::vector<ExprPtr> own;
+  for (size_t place = 0; place < keys.size(); ++place) {
+    if (!IsHarmless(outer_keys[place]) || !Reads(outer_keys[place], draft.OutputOf(holder))) continue;
+    values.columns.push_back(AddValue(draft, values, outer_keys[place]));
+    own.push_back(keys[place]);
+  }
+  if (own.empty()) return;
+  values = Apart(draft, inner, values);
+  JoinRequest request{.kind = JoinKind::kSemi, .right_name = "the outer keys"};
+  for (size_t place = 0; place < own.size(); ++place)
+    request.keys.emplace_back(own[place], MakeColumn(values.columns[place]));
+  AddJoin(draft, inner, values, request);
 }
 
 void AppendConjuncts(const ExprPtr& condition, Conditions& conditions) {

@@ -38,6 +38,11 @@ Relation& Collapse(Draft& draft, JoinTree& tree);
 JoinSpec AddJoinOn(Draft& draft, Relation& left, const Relation& right, JoinKind kind, const Conditions& conditions,
                    const std::string& right_name);
 
+// Drops rows of `inner` whose keys equal the `outer_keys` of no row of `outer`, if some filtered rows that lead to
+// `outer` make that cheap. It only saves work: any row may stay.
+void SiftByOuterKeys(Draft& draft, Relation& inner, std::span<const ExprPtr> keys, NodeId outer,
+                     std::span<const ExprPtr> outer_keys);
+
 // Appends its conjuncts, with those that all branches of an OR share taken out of it.
 void AppendConjuncts(const ExprPtr& condition, Conditions& conditions);
 

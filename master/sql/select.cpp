@@ -212,6 +212,9 @@ class SelectBinder {
     relation_ = AddJoins(draft_, std::move(*from_.tree), std::move(filters));
     stage_ = Stage::kRows;
     for (const SyntaxPtr& conjunct : later) Filter("where", conjunct);
+    if (!keys.empty() && outer_->is_scalar) {
+      SiftByOuterKeys(draft_, relation_, keys, outer_->rows_with(lifted_).node, result_.outer_keys);
+    }
     for (const ExprPtr& key : keys) result_.keys.push_back(AddValue(draft_, relation_, key));
   }
 

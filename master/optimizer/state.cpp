@@ -10,6 +10,9 @@ namespace {
 // Handling this many columns of a node takes about as long as the node itself.
 constexpr int64_t kColumnsPerWork = 32;
 
+// Each state costs work in proportion to its size, and a larger workflow needs more states, up to a point.
+int64_t WorkAllowed(int64_t nodes) { return 15'000 + nodes * std::min<int64_t>(700 + 4 * nodes, 3500); }
+
 // Whatever the rewrite did not remove stays, even where no target needs it: it may lead to a check.
 Workflow InOrder(const Rewrite& rewrite) {
   std::vector<NodeId> roots;
@@ -22,7 +25,7 @@ Workflow InOrder(const Rewrite& rewrite) {
 }  // namespace
 
 Space::Space(const Workflow& written, const Shares& shares)
-    : work_allowed(20'000 + static_cast<int64_t>(written.nodes.size()) * 900),
+    : work_allowed(WorkAllowed(static_cast<int64_t>(written.nodes.size()))),
       keeps_rejects_(written.rejects.has_value()) {
   for (NodeId id = 0; id < written.nodes.size(); ++id) Admit(written.nodes[id].activity, {id, id, shares[id]});
 }

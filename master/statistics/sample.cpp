@@ -132,6 +132,10 @@ std::optional<double> Samples::Selectivity(const ExprPtr& condition) {
   const Column& truths = result->values;
   double kept = 0;
   for (size_t row = 0; row < truths.size; ++row) kept += !truths.IsNull(row) && truths.data<uint8_t>()[row] != 0;
+  // A file that cannot be cut shows only its first rows, and in a sorted one those all go the same way.
+  const bool is_uniform = kept == 0 || kept == static_cast<double>(truths.size);
+  const double source_rows = AsRead(*workflow_.nodes[result->read].activity)->source->rows();
+  if (is_uniform && truths.size <= kRowsAtEachPlace && source_rows > 4 * kRowsAtEachPlace) return std::nullopt;
   // Seeing none, or nothing else, does not make it certain.
   return (kept + 0.5) / (static_cast<double>(truths.size) + 1);
 }

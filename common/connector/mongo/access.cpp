@@ -14,7 +14,7 @@ constexpr int64_t kSamplesPerRange = 20;
 // Nanoseconds for a small document in the server's cache, on MongoDB 8.3. Only their ratios matter.
 constexpr double kScanCost = 300;
 constexpr double kFetchCost = 900;
-constexpr double kScatteredFetchCost = 2900;
+constexpr double kScatteredFetchCost = 4100;
 constexpr double kDeliveryCost = 350;
 
 struct Index {

@@ -75,7 +75,7 @@ SHAPES = {
     "sparse keys": keyed("($ * 2654435761) % 999999999989 AS k", ["k"]),
     "text keys": keyed("'key-' || md5($::TEXT)[:16] AS k", ["k"]),
     "composite keys": keyed("$ // 700 AS a, 'part ' || $ % 700 AS b", ["a", "b"]),
-    "many NULLs": Shape(columns(24, lambda k: f"CASE WHEN r({k + 50}, 10) = 0 THEN {mixed(k)} END"), 2_500_000),
+    "many NULLs": Shape(columns(24, lambda k: f"CASE WHEN r({k + 50}, 10) = 0 THEN {mixed(k)} END") + ", i", 2_500_000),
     "5,000 small files": Shape(
         f"{columns(8, mixed)}, i // 100 AS part", 500_000, "in", ", format csv, partition_by part"
     ),

@@ -58,7 +58,8 @@ const ColumnRef* FindColumn(const Scope& scope, const std::string* table, const 
 
 ExprPtr WithFields(const ColumnRef& column, Path fields) {
   ExprPtr value = MakeColumn(column);
-  for (const std::string& field : fields) value = MakeCall("struct_extract", {value, MakeLiteral(Value::OfText(field))});
+  for (const std::string& field : fields)
+    value = MakeCall("struct_extract", {value, MakeLiteral(Value::OfText(field))});
   return value;
 }
 
@@ -128,7 +129,8 @@ class Binder {
 
   ExprPtr Name(Path path) {
     if (ExprPtr column = FindPath(path, scope_)) return column;
-    const bool is_keyword = path.size() == 1 && !EqualsIgnoreCase(path[0], "now") && !EqualsIgnoreCase(path[0], "today");
+    const bool is_keyword =
+        path.size() == 1 && !EqualsIgnoreCase(path[0], "now") && !EqualsIgnoreCase(path[0], "today");
     if (ExprPtr clock = is_keyword ? TryClock(path[0], scope_) : nullptr) return clock;
     FailUnknownColumn(path, scope_);
   }

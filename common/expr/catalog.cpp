@@ -20,10 +20,10 @@ struct NamedFamily {
 };
 
 constexpr NamedFamily kFamilies[] = {
-    {"logic", LogicFunctions},         {"cast", CastFunctions},     {"arithmetic", ArithmeticFunctions},
-    {"math", MathFunctions},           {"text", TextFunctions},     {"pattern", PatternFunctions},
-    {"encoding", EncodingFunctions},   {"date part", DatePartFunctions}, {"date", DateFunctions},
-    {"interval", IntervalFunctions},   {"list", ListFunctions},     {"json", JsonFunctions},
+    {"logic", LogicFunctions},       {"cast", CastFunctions},          {"arithmetic", ArithmeticFunctions},
+    {"math", MathFunctions},         {"text", TextFunctions},          {"pattern", PatternFunctions},
+    {"encoding", EncodingFunctions}, {"date part", DatePartFunctions}, {"date", DateFunctions},
+    {"interval", IntervalFunctions}, {"list", ListFunctions},          {"json", JsonFunctions},
 };
 
 // An overload that takes anything loses to one that needs a mild cast.
@@ -222,8 +222,10 @@ std::vector<FunctionHelp> DescribeFunctions() {
     for (const expr::Function& function : family.functions()) {
       if (function.help.empty()) continue;
       const expr::Overload overload(function);
-      listed.push_back(
-          {family.name, {overload.names.begin(), overload.names.end()}, overload.Usage(overload.names[0]), function.help});
+      listed.push_back({family.name,
+                        {overload.names.begin(), overload.names.end()},
+                        overload.Usage(overload.names[0]),
+                        function.help});
     }
   }
   return listed;

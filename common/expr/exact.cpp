@@ -41,8 +41,8 @@ bool HoldsAllOf(const Type& wide, const Type& narrow) {
 Int128 DivideRounded(Int128 value, Int128 divisor) {
   const UInt128 shifted = Magnitude(value) + static_cast<UInt128>(divisor) / 2;
   const bool narrow = (shifted | divisor) >> 64 == 0;
-  const auto quotient = static_cast<Int128>(narrow ? static_cast<uint64_t>(shifted) / static_cast<uint64_t>(divisor)
-                                                   : shifted / divisor);
+  const auto quotient =
+      static_cast<Int128>(narrow ? static_cast<uint64_t>(shifted) / static_cast<uint64_t>(divisor) : shifted / divisor);
   return value < 0 ? -quotient : quotient;
 }
 
@@ -50,7 +50,7 @@ void FailOverflow(const Type& type) { throw Error(ErrorKind::kFailed, OverflowRe
 
 std::string OverflowReason(const Type& type) {
   return Format("overflow: the result does not fit {}{}", type.ToString(),
-        type.is_numeric() && !type.is(TypeKind::kDouble) ? "; cast an operand to a wider type" : "");
+                type.is_numeric() && !type.is(TypeKind::kDouble) ? "; cast an operand to a wider type" : "");
 }
 
 UInt128 ExactStep::Bound(UInt128 left, UInt128 right) const {

@@ -144,6 +144,8 @@ class ExactNode : public Node {
 
 }  // namespace
 
-NodePtr MakeExactNode(const ExprPtr& root, Nodes leaves) { return std::make_unique<ExactNode>(root, std::move(leaves)); }
+NodePtr MakeExactNode(const ExprPtr& root, Nodes leaves) {
+  return std::make_unique<ExactNode>(root, std::move(leaves));
+}
 
 }  // namespace sluice::expr

@@ -26,7 +26,7 @@ enum FunctionFlags : uint8_t {
   kStrict = 0,     // A NULL argument gives NULL.
   kSeesNulls = 1,  // The kernel decides what NULLs mean.
   kRandom = 2,
-  kInjective = 4,  // In any one argument, when the others are constants.
+  kInjective = 4,      // In any one argument, when the others are constants.
   kReadsLiterals = 8,  // The kernel finds constants after the first argument in the call, not among its columns.
 };
 
@@ -44,7 +44,7 @@ struct Function {
   std::string_view signature;
   std::string_view help;  // On a name's first row.
   Kernel kernel;          // None for the forms that decide which arguments to compute: the evaluator runs those.
-  float cost = 0;  // About the nanoseconds that a row takes.
+  float cost = 0;         // About the nanoseconds that a row takes.
   FailureRule can_fail = kNeverFails;
   uint8_t flags = kStrict;
   // The rest of the type rule. It gets the call with its casts and type, and may change it or put another in its place.

@@ -100,7 +100,8 @@ namespace per_row {
 
 template <typename T>
 struct Reader {
-  Reader(Call& call, size_t index) : values(call[index].data<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>()) {}
+  Reader(Call& call, size_t index)
+      : values(call[index].data<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>()) {}
   T operator[](size_t row) const { return values[row]; }
   const std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>* values;
 };

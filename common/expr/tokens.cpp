@@ -14,10 +14,10 @@ constexpr std::string_view kReservedWords =
     " then to trailing true union using when where window with ";
 
 // A symbol stands before those that it starts with.
-constexpr std::string_view kSymbols[] = {"->>", "!~~*", "!~~", "~~*", "~~", "!~", "->", "::", ":=", "=>", "==", "<>",
-                                         "!=",  "<=",   ">=",  "<<",  ">>", "||", "//", "**", "^@", "+",  "-",  "*",
-                                         "/",   "%",    "^",   "=",   "<",  ">",  "(",  ")",  "[",  "]",  "{",  "}",
-                                         ",",   ".",    ":",   ";",   "&",  "|",  "~"};
+constexpr std::string_view kSymbols[] = {"->>", "!~~*", "!~~", "~~*", "~~", "!~", "->", "::", ":=", "=>", "==",
+                                         "<>",  "!=",   "<=",  ">=",  "<<", ">>", "||", "//", "**", "^@", "+",
+                                         "-",   "*",    "/",   "%",   "^",  "=",  "<",  ">",  "(",  ")",  "[",
+                                         "]",   "{",    "}",   ",",   ".",  ":",  ";",  "&",  "|",  "~"};
 
 bool IsReserved(std::string_view word) {
   return kReservedWords.find(" " + AsciiLower(word) + " ") != std::string_view::npos;

@@ -52,7 +52,8 @@ int64_t TimeBucket(int64_t width, int64_t timestamp, int64_t origin) {
 
 int64_t Truncate(const Unit& unit, int64_t timestamp) {
   if (unit.microseconds == kMicrosecondsPerDay) return TimestampOf(DayOfTimestamp(timestamp));
-  if (unit.months == 1) return TimestampOf(DayOfTimestamp(timestamp) + 1 - CivilFromDays(DayOfTimestamp(timestamp)).day);
+  if (unit.months == 1)
+    return TimestampOf(DayOfTimestamp(timestamp) + 1 - CivilFromDays(DayOfTimestamp(timestamp)).day);
   if (unit.months != 0) return MonthBucket(unit.months, timestamp, 0);
   return TimeBucket(unit.microseconds, timestamp, kBucketOrigin);
 }

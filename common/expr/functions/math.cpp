@@ -44,7 +44,8 @@ Int128 ExactToPlaces(Decimal value, int64_t places) {
   const Int128 tens = PowerOfTen(places < 0 ? static_cast<int>(-places) : 0);
   if (kRounding == Rounding::kNearest) return DivideRounded(value.unscaled, unit) * tens;
   const bool narrow = FitsInt64(value.unscaled) && FitsInt64(unit);
-  const Int128 whole = narrow ? static_cast<int64_t>(value.unscaled) / static_cast<int64_t>(unit) : value.unscaled / unit;
+  const Int128 whole =
+      narrow ? static_cast<int64_t>(value.unscaled) / static_cast<int64_t>(unit) : value.unscaled / unit;
   const Int128 rest = value.unscaled - whole * unit;
   return (whole - (kRounding == Rounding::kDown && rest < 0) + (kRounding == Rounding::kUp && rest > 0)) * tens;
 }

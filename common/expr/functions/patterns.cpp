@@ -106,13 +106,15 @@ bool MatchesBytes(View pattern) {
 struct Regex : RE2 {
   explicit Regex(View pattern) : RE2(pattern, Quiet) {
     if (ok() && !MatchesBytes(pattern)) return;
-    Throw(ErrorKind::kUsage, "{} is not a regular expression: {}", Quoted(pattern), ok() ? "\\C is not allowed" : error());
+    Throw(ErrorKind::kUsage, "{} is not a regular expression: {}", Quoted(pattern),
+          ok() ? "\\C is not allowed" : error());
   }
 
   // The first `count` groups of the next match from `offset` on. They hold until the next search.
   const View* Search(View text, size_t offset, size_t count) const {
     groups.resize(count);
-    return Match(text, offset, text.size(), UNANCHORED, groups.data(), static_cast<int>(count)) ? groups.data() : nullptr;
+    return Match(text, offset, text.size(), UNANCHORED, groups.data(), static_cast<int>(count)) ? groups.data()
+                                                                                                : nullptr;
   }
 
   size_t GroupCount(int64_t group) const {
@@ -241,7 +243,8 @@ int64_t Levenshtein(View left, View right) {
 
 int64_t Hamming(View left, View right) {
   if (left.size() != right.size()) FailRow("hamming needs texts of one length");
-  return std::transform_reduce(left.begin(), left.end(), right.begin(), int64_t{0}, std::plus<>(), std::not_equal_to<>());
+  return std::transform_reduce(left.begin(), left.end(), right.begin(), int64_t{0}, std::plus<>(),
+                               std::not_equal_to<>());
 }
 
 double Jaccard(View left, View right) {

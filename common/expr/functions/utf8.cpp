@@ -50,7 +50,9 @@ std::string MapCharacters(std::string_view text, int32_t (*map)(int32_t)) {
 }  // namespace
 
 bool IsAscii(std::string_view text) {
-  return !AnyChunk(text.size(), [&](size_t offset, uint32_t inside) { return MatchChunk(text, offset, [](Bytes bytes) { return hn::IsNegative(bytes); }) & inside; });
+  return !AnyChunk(text.size(), [&](size_t offset, uint32_t inside) {
+    return MatchChunk(text, offset, [](Bytes bytes) { return hn::IsNegative(bytes); }) & inside;
+  });
 }
 
 // Tries only the places where both the first and the last byte are right.

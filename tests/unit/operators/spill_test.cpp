@@ -20,7 +20,8 @@ Batch MixedRows() {
   for (int32_t row = 0; row < 9; ++row) {
     row % 4 == 0 ? texts.AppendNull() : texts.AppendText(std::string(static_cast<size_t>(row) * 3, 'x'));
     pairs.child(0).Append(row);
-    for (int32_t i = 0; i < row % 3; ++i) pairs.child(1).child(0).AppendText(i == 0 ? "short" : "more than twelve bytes");
+    for (int32_t i = 0; i < row % 3; ++i)
+      pairs.child(1).child(0).AppendText(i == 0 ? "short" : "more than twelve bytes");
     pairs.child(1).CloseNested();
     pairs.CloseNested();
   }

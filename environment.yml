@@ -14,11 +14,11 @@ dependencies:
   - fast_float=8
   - fmt=12
   - gtest=1.17
-  - indicators=2
   - isa-l=2
   - libabseil
   - libarrow=25
   - libhwy=1.4
+  - libiconv
   - libmongoc=1.23
   - libparquet=25
   - libpq
@@ -26,9 +26,11 @@ dependencies:
   - libsqlite=3
   - libutf8proc=2
   - libxml2-devel=2.15
+  - lz4-c
   - mariadb-connector-c=3
   - mimalloc=3
   - nlohmann_json=3
+  - openssl
   - prometheus-cpp=1
   - re2
   - rocksdb=11.8
@@ -39,4 +41,5 @@ dependencies:
   - xxhash=0.8
   - yaml-cpp=0.8
   - zeromq=4.3
+  - zlib
   - zstd=1.5

@@ -30,7 +30,6 @@ requirements:
     - cppzmq 4.11.*
     - fast_float 8.*
     - fmt 12.*
-    - indicators 2.*
     - isa-l 2.*
     - libabseil
     - libarrow 25.*

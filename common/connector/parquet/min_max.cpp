@@ -2,9 +2,8 @@
 
 #include <cstdint>
 
-// Each target costs compile time. These gain nothing over their neighbours, or have no fixed vector size.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_RVV)
+#include "common/simd/targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/connector/parquet/min_max.cpp"
 #include <hwy/foreach_target.h>

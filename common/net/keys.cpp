@@ -75,11 +75,15 @@ Key ReadKeyFile(const std::string& path) {
 }
 
 void WriteKeyFile(const std::string& path, const Key& key) {
+  WritePrivateFile(path, Format("sluice-key {}\nrole {}\npublic {}\nsecret {}\nmaster {}\n", kVersion,
+                                RoleName(key.role), key.public_key, key.secret_key, key.master_public_key));
+}
+
+void WritePrivateFile(const std::string& path, std::string_view bytes) {
   const std::string draft = path + ".new";
   unlink(draft.c_str());
   const Descriptor file = Descriptor::Open(draft, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-  file.WriteAt(0, Format("sluice-key {}\nrole {}\npublic {}\nsecret {}\nmaster {}\n", kVersion, RoleName(key.role),
-                         key.public_key, key.secret_key, key.master_public_key));
+  file.WriteAt(0, bytes);
   file.Sync();
   Rename(draft, path);
   const size_t slash = path.rfind('/');

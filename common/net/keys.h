@@ -28,4 +28,7 @@ Key ReadKeyFile(const std::string& path);
 // Atomic and durable, with mode 0600.
 void WriteKeyFile(const std::string& path, const Key& key);
 
+// The same for any other secret.
+void WritePrivateFile(const std::string& path, std::string_view bytes);
+
 }  // namespace sluice

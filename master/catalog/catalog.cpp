@@ -4,14 +4,13 @@
 
 #include "common/base/codec.h"
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
 #include "common/connector/registry/registry.h"
 #include "common/io/file_store.h"
 #include "master/catalog/view_index.h"
 
 namespace sluice {
 namespace {
-
-constexpr std::string_view kSqliteScheme = "sqlite:";
 
 std::string UsePrefix(const std::string& used_key) { return Format("use/1/{}/", used_key); }
 
@@ -28,14 +27,6 @@ std::vector<Record> Erasures(const View& view) {
   for (const std::string& key : KeysUsedBy(view)) records.push_back({UsePrefix(key) + view.name});
   for (Record& record : records) record.change = Record::Change::kErase;
   return records;
-}
-
-// Otherwise a relative path would start at the folder of whichever workflow used the connection.
-std::string Anchored(const std::string& url, const std::string& folder) {
-  if (!url.starts_with(kSqliteScheme)) return url;
-  std::string_view path = std::string_view(url).substr(kSqliteScheme.size());
-  if (path.starts_with("//")) path.remove_prefix(2);
-  return path.starts_with('/') ? url : std::string(kSqliteScheme) + JoinPath(folder, path);
 }
 
 }  // namespace
@@ -61,7 +52,6 @@ void Catalog::AddView(const View& view, const ViewDefinition& definition, bool r
   }
   records.push_back({ViewKey(view.name), Encode(view)});
   records.push_back({ViewDefinitionKey(view.name), Encode(definition)});
-  store_.StartEncrypting();
   ChangeViews(records);
 }
 
@@ -102,11 +92,10 @@ void Catalog::AddConnection(const AddConnectionRequest& request) {
   if (!IsDatabaseUrl(request.url)) {
     Throw(ErrorKind::kUsage, "that is no database's URL; one looks like postgresql://USER:PASSWORD@HOST/DATABASE");
   }
-  const Record record{ConnectionKey(request.name), Anchored(request.url, request.folder)};
+  const Record record{ConnectionKey(request.name), AnchoredUrl(request.url, request.folder)};
   if (!request.replace && store_.Get(record.key).value_or(record.value) != record.value) {
     Throw(ErrorKind::kUsage, "there is a connection {} already; add --replace to change it", Quoted(request.name));
   }
-  store_.StartEncrypting();
   store_.Write({&record, 1});
 }
 

@@ -21,6 +21,7 @@ namespace {
 
 const std::string kVersionKey = "version";
 const std::string kVersion = "1";
+const std::string kProofKey = "proof";  // Its value is sealed, so it tells whether the key file is this store's.
 
 constexpr std::string_view kMasterLock = "master";  // Held by a master, or shared by embedded runs.
 constexpr std::string_view kTurnLock = "store";     // Held by whoever has RocksDB open.
@@ -90,7 +91,20 @@ struct Store::State {
     }
   }
 
-  std::unique_ptr<rocksdb::DB> OpenChecked() const {
+  // A store whose key is lost must not get a new one.
+  void LoadKey(rocksdb::DB& opened) {
+    std::string proof;
+    const rocksdb::Status status = opened.Get({}, kProofKey, &proof);
+    if (status.IsNotFound()) {
+      vault.MakeKey();
+      Check(opened.Put({}, kProofKey, vault.Seal(kProofKey, "")));
+    } else {
+      Check(status);
+      vault.Open(kProofKey, proof);
+    }
+  }
+
+  std::unique_ptr<rocksdb::DB> OpenChecked() {
     MakePrivateFolder(path);
     RefuseHeadless();
     rocksdb::Options options = SmallStoreOptions();
@@ -104,6 +118,7 @@ struct Store::State {
       Throw(ErrorKind::kFailed, "the store in {} has version {}, from a newer sluice; this one reads version {}", path,
             version, kVersion);
     }
+    LoadKey(*opened);
     return opened;
   }
 
@@ -213,13 +228,14 @@ std::vector<Record> Store::Scan(std::string_view prefix) {
 
 void Store::Write(std::span<const Record> records, Durability durability) {
   if (records.empty()) return;
+  const std::scoped_lock lock(state_->mutex);
+  state_->is_blank = false;
+  rocksdb::DB& database = state_->Open();
   rocksdb::WriteBatch batch;
-  const bool encrypts = state_->vault.HasKey();
   for (const Record& record : records) {
     switch (record.change) {
       case Record::Change::kPut:
-        state_->Check(encrypts ? batch.Put(record.key, state_->vault.Seal(record.key, record.value))
-                               : batch.Put(record.key, record.value));
+        state_->Check(batch.Put(record.key, state_->vault.Seal(record.key, record.value)));
         break;
       case Record::Change::kErase:
         state_->Check(batch.Delete(record.key));
@@ -231,12 +247,8 @@ void Store::Write(std::span<const Record> records, Durability durability) {
   }
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::kSurvivesPowerLoss;
-  const std::scoped_lock lock(state_->mutex);
-  state_->is_blank = false;
-  state_->Check(state_->Open().Write(options, &batch));
+  state_->Check(database.Write(options, &batch));
 }
-
-void Store::StartEncrypting() { state_->vault.MakeKey(); }
 
 void Store::OpenAhead() {
   const std::scoped_lock lock(state_->mutex);

@@ -1,4 +1,5 @@
 // The master's metadata: a versioned key-value store in RocksDB, in a folder that only its owner can read.
+// Values are encrypted, since plans hold passwords and RocksDB keeps an erased value on disk until it compacts.
 #pragma once
 
 #include <cstdint>
@@ -32,9 +33,6 @@ class Store {
   std::vector<Record> Scan(std::string_view prefix);
   // All or nothing. A durable write makes the earlier ones durable too.
   void Write(std::span<const Record> records, Durability durability = Durability::kSurvivesPowerLoss);
-
-  // Every value that is written to this folder from now on, by any process, is encrypted.
-  void StartEncrypting();
 
   // Says that a call will come soon, so that opening overlaps the caller's other work.
   void OpenAhead();

@@ -2,16 +2,11 @@
 
 #include <fcntl.h>
 #include <sodium.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
 
 #include "common/base/descriptor.h"
 #include "common/base/error.h"
-#include "common/io/file_store.h"
 #include "common/io/local_files.h"
-#include "common/net/system.h"
+#include "common/net/keys.h"
 
 namespace sluice {
 namespace {
@@ -21,7 +16,6 @@ constexpr std::string_view kMark = "\xff\xfesluice sealed 1\xff";
 constexpr size_t kKeyBytes = crypto_aead_xchacha20poly1305_ietf_KEYBYTES;
 constexpr size_t kTagBytes = crypto_aead_xchacha20poly1305_ietf_ABYTES;
 constexpr size_t kHeadBytes = kMark.size() + crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
-constexpr size_t kDraftNameLength = 8;
 
 const unsigned char* BytesOf(const std::string& text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 unsigned char* BytesOf(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
@@ -33,22 +27,15 @@ void StartSodium() {
 }  // namespace
 
 void Vault::MakeKey() {
-  if (HasKey()) return;
+  if (TryReadKey()) return;
   StartSodium();
   std::string key(kKeyBytes, '\0');
   crypto_aead_xchacha20poly1305_ietf_keygen(BytesOf(key));
-  const std::string draft = Format("{}.{}", path_, RandomName(kDraftNameLength));
-  const Descriptor file = Descriptor::Open(draft, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-  file.WriteAt(0, key);
-  file.Sync();
-  // Unlike a rename, a link leaves alone a key that another process has made meanwhile.
-  if (link(draft.c_str(), path_.c_str()) != 0 && errno != EEXIST) ThrowErrno(ErrorKind::kFailed, "make", path_);
-  unlink(draft.c_str());
-  SyncPath(ParentOf(path_));
+  WritePrivateFile(path_, key);
+  key_ = std::move(key);
 }
 
-bool Vault::HasKey() {
-  const std::scoped_lock lock(mutex_);
+bool Vault::TryReadKey() {
   if (!key_.empty()) return true;
   if (!Exists(path_)) return false;
   StartSodium();
@@ -72,9 +59,9 @@ std::string Vault::Seal(const std::string& name, const std::string& value) const
 std::string Vault::Open(const std::string& name, std::string stored) {
   if (!stored.starts_with(kMark) || stored.size() < kHeadBytes + kTagBytes) return stored;
   std::string value(stored.size() - kHeadBytes - kTagBytes, '\0');
-  if (!HasKey() || crypto_aead_xchacha20poly1305_ietf_decrypt(
-                       BytesOf(value), nullptr, nullptr, BytesOf(stored) + kHeadBytes, stored.size() - kHeadBytes,
-                       BytesOf(name), name.size(), BytesOf(stored) + kMark.size(), BytesOf(key_)) != 0) {
+  if (!TryReadKey() || crypto_aead_xchacha20poly1305_ietf_decrypt(
+                           BytesOf(value), nullptr, nullptr, BytesOf(stored) + kHeadBytes, stored.size() - kHeadBytes,
+                           BytesOf(name), name.size(), BytesOf(stored) + kMark.size(), BytesOf(key_)) != 0) {
     Throw(ErrorKind::kFailed, "the store is encrypted, and {} is missing or is another key; restore it from a backup",
           path_);
   }

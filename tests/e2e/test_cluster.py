@@ -93,7 +93,7 @@ def test_stray_bytes_on_the_port_do_no_harm(cluster):
     assert cluster.ask("workers") == []
 
 
-def test_secrets_reach_neither_log_nor_status(sluice, cluster, monkeypatch):
+def test_secrets_reach_neither_log_nor_status_nor_disk(sluice, cluster, monkeypatch):
     cluster.start_master()
     cluster.start_worker("a")
     monkeypatch.setenv("SALT", "hunter2")
@@ -105,6 +105,15 @@ def test_secrets_reach_neither_log_nor_status(sluice, cluster, monkeypatch):
     assert cluster.outcome(job)["status"] == "succeeded"
     shown = [json.dumps(cluster.ask("status", job)), *(server.log() for server in cluster.servers)]
     assert "hunter2" not in "".join(shown)
+    assert not [path for path in cluster.state.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
+
+
+def test_a_store_whose_key_is_lost_gets_no_new_one(sluice, cluster):
+    cluster.start_master().kill()
+    (cluster.state / "store.key").unlink()
+    refused = sluice.command("master", "--state", cluster.state, "--listen", "127.0.0.1:0")
+    assert refused.returncode == 1 and "store.key is missing" in refused.stderr
+    assert not (cluster.state / "store.key").exists()
 
 
 def test_a_second_master_exits_at_once_and_says_why(sluice, cluster, small):

@@ -61,6 +61,7 @@ requirements:
     - zlib
   run:
     - mariadb-connector-c 3.*
+    - tzdata
 
 tests:
   - script:

@@ -143,3 +143,9 @@ def test_long_lists_and_chains_are_within_the_limits(sluice):
     total = " + ".join(["a * 1.5"] * 400)
     good, _ = derived(sluice, "a\n6\n3\n2\n", f"case when a in ({listed}) and ({chain}) then {total} end")
     assert good == [3600, None, None]
+
+
+def test_time_zones_do_not_come_from_the_machine(sluice):
+    sluice.env |= {"TZDIR": str(sluice.folder), "TZ": "Asia/Tokyo"}
+    done = sluice.command("query", "select timestamptz '2025-07-01 12:00:00+00' at time zone 'Europe/Paris' as t")
+    assert "2025-07-01 14:00:00" in done.stdout, done.stderr

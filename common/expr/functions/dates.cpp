@@ -1,5 +1,7 @@
 // Making, rounding, reading and writing dates and timestamps, and time zones.
+#include <absl/time/clock.h>
 #include <absl/time/time.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <cmath>
@@ -141,13 +143,21 @@ void ReadType(Expr& call) {
   call.type = has_offset ? TypeKind::kTimestampTz : TypeKind::kTimestamp;
 }
 
+// The tzdata that is installed beside the libraries, since the machine's own may be older, or missing.
+std::string ZoneFolder() {
+  Dl_info library{};
+  SLUICE_CHECK(dladdr(reinterpret_cast<void*>(&absl::Now), &library) != 0);
+  const std::string_view path = library.dli_fname;
+  return Format("{}/../share/zoneinfo", path.substr(0, path.rfind('/')));
+}
+
 struct Zone {
   explicit Zone(std::string_view name) {
-    // The library would also take a path, or the machine's own zone.
-    const bool is_plain = !name.empty() && name[0] >= 'A' && name[0] <= 'Z' && name.find_first_of(".:") == name.npos;
-    if (EqualsIgnoreCase(name, "utc") || (is_plain && absl::LoadTimeZone(std::string(name), &zone))) return;
-    Throw(ErrorKind::kUsage, "unknown time zone {}; write it like 'Europe/Paris', and have tzdata installed",
-          Quoted(name));
+    static const std::string kFolder = ZoneFolder();
+    const bool is_plain = !name.empty() && name[0] >= 'A' && name[0] <= 'Z' && name.find('.') == name.npos;
+    if (EqualsIgnoreCase(name, "utc") || (is_plain && absl::LoadTimeZone(Format("{}/{}", kFolder, name), &zone)))
+      return;
+    Throw(ErrorKind::kUsage, "unknown time zone {}; write it like 'Europe/Paris'", Quoted(name));
   }
 
   absl::TimeZone zone;

@@ -45,7 +45,7 @@ Submission CopyWorkflow::Finish(const std::string& command, const JobOptions& jo
   std::string text = Format("datasets:\n  {}:\n{}{}{}params:\n", YamlString(dataset_), body_,
                             connections_.empty() ? "" : "connections:\n", connections_);
   for (const auto& [name, value] : values_) text += Format("  {}: ''\n", name);
-  Submission submission = job.SubmissionOfText({command, text});
+  Submission submission = job.SubmissionOfText({.name = command, .text = text, .is_generated = true});
   submission.params.insert(values_.begin(), values_.end());
   return submission;
 }

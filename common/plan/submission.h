@@ -21,8 +21,9 @@ enum class Purpose : uint8_t {
 struct Document {
   std::string name;  // As typed, for messages. Its extension gives the language.
   std::string text;
+  bool is_generated = false;  // A command made it, so its lines mean nothing to the user.
 
-  static auto Fields(auto& self) { return std::tie(self.name, self.text); }
+  static auto Fields(auto& self) { return std::tie(self.name, self.text, self.is_generated); }
 };
 
 struct Submission {

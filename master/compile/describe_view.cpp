@@ -14,7 +14,9 @@ View DescribeView(const AddViewRequest& request, const CompileContext& context) 
   const auto read_record = [&](const std::string& key) {
     return pending.contains(key) ? std::optional(pending.at(key)) : context.read_record(key);
   };
-  const Submission use{.workflow = {"sluice views add", Format("datasets:\n  added:\n    view: {}\n", view.name)},
+  const Submission use{.workflow = {.name = "sluice views add",
+                                    .text = Format("datasets:\n  added:\n    view: {}\n", view.name),
+                                    .is_generated = true},
                        .purpose = Purpose::kPreview,
                        .preview_dataset = "added"};
   BindYamlWorkflow(use, {}, context.now_microseconds, {Rights::Admin(), read_record, &view});

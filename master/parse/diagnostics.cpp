@@ -1,6 +1,7 @@
 #include "master/parse/diagnostics.h"
 
 #include <absl/strings/ascii.h>
+#include <re2/re2.h>
 #include <simdutf.h>
 
 #include <algorithm>
@@ -13,17 +14,19 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kCommandDocument = "sluice copy";
 constexpr size_t kMaxShownMistakes = 100;
 constexpr size_t kShownBytesEachSide = 100;
 
-std::string WithoutPasswords(std::string line) {
-  for (size_t at = line.find("://"); at != std::string::npos; at = line.find("://", at + 1)) {
-    const std::string_view url = std::string_view(line).substr(at + 1, line.find(' ', at) - at - 1);
-    const size_t colon = url.find(':');
-    const size_t host = url.rfind('@');
-    if (host == std::string::npos || colon > host) continue;
-    std::fill_n(line.begin() + static_cast<ptrdiff_t>(at + colon + 2), host - colon - 1, '*');
+// Byte for byte, so that places in the line stay. A message may end in a log, or in the history of jobs.
+std::string WithoutSecrets(std::string line) {
+  static const RE2 kInUrl(R"(://[^:/\s]*:(.*)@)");
+  static const RE2 kInOption(
+      R"((?i)(?:password=|(?:secret_key|session_token)['"]?[\s:=>]+)('[^']*'|"[^"]*"|[^\s,&})'"]+))");
+  for (const RE2* pattern : {&kInUrl, &kInOption}) {
+    std::string_view rest = line;
+    for (std::string_view secret; RE2::FindAndConsume(&rest, *pattern, &secret);) {
+      std::fill_n(line.begin() + (secret.data() - line.data()), secret.size(), '*');
+    }
   }
   return line;
 }
@@ -55,7 +58,7 @@ std::string Show(const std::string& file, std::span<const std::string_view> line
   const size_t place = ByteOfColumn(line, location.column);
   const size_t begin = CharacterStart(line, place - std::min(place, kShownBytesEachSide));
   const size_t end = CharacterStart(line, place + kShownBytesEachSide);
-  std::string shown = WithoutPasswords(std::string(line)).substr(begin, end - begin);
+  std::string shown = WithoutSecrets(std::string(line)).substr(begin, end - begin);
   std::ranges::replace_if(shown, absl::ascii_iscntrl, ' ');
   return Format("{}:{}:{}: {}\n{:>5} | {}\n      | {}^", file, location.line, Characters(line.substr(0, place)) + 1,
                 message, location.line, shown, std::string(Characters(line.substr(begin, place - begin)), ' '));
@@ -114,9 +117,7 @@ void Diagnostics::ThrowIfAny() const {
       shown.push_back(Format("... and {} more", sorted.size() - kMaxShownMistakes));
       break;
     }
-    // A workflow that a command made is no text that the user could mend.
-    const bool is_typed = !document_.name.starts_with(kCommandDocument);
-    shown.push_back(Show(document_.name, lines, is_typed ? location : Location{}, message));
+    shown.push_back(Show(document_.name, lines, document_.is_generated ? Location{} : location, message));
   }
   throw Error(input_failures_ == mistakes_.size() ? ErrorKind::kFailed : ErrorKind::kUsage, Join(shown, "\n"));
 }

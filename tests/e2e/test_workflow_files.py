@@ -171,9 +171,18 @@ def test_the_line_is_shown_with_a_mark_counted_in_characters(folder):
     assert "    8 |       - filter: note = 'żółw' or amuont > 0\n      | " + " " * 33 + "^" in message
 
 
-def test_a_shown_line_hides_passwords(folder):
-    message = folder.fail("connections: {db: 'postgresql://me:s3cret@db/x', db: x}\n" + SIMPLE, status=2)
-    assert "postgresql://me:******@db/x" in message
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("'postgresql://me:s3cret@db/x'", "'postgresql://me:******@db/x'"),
+        ("'mysql://me:s3cret w@rd@db/x'", "'mysql://me:***********@db/x'"),
+        ("'postgresql://db/x?password=s3cret&user=me'", "'postgresql://db/x?password=******&user=me'"),
+        ("{secret_key: /s3cret+, session_token: 's3 cret'}", "{secret_key: ********, session_token: *********}"),
+    ],
+)
+def test_a_shown_line_hides_secrets(folder, typed, shown):
+    message = folder.fail(f"x-twice: {{a: {typed}, a: x}}\n" + SIMPLE, status=2)
+    assert shown in message
 
 
 def test_a_parameter_that_the_workflow_lacks_is_a_mistake(folder):

@@ -89,3 +89,12 @@ def test_files_and_streams_are_read_only_when_whole(sluice, new_writer):
     done = sluice.command("copy", "in.arrow", "out.csv")
     assert done.returncode != 0
     assert "in.arrow: it is not an Arrow IPC file" in done.stderr
+
+
+def test_a_record_batch_that_would_not_fit_in_memory_is_refused(sluice):
+    rows = 12_345
+    path = save(sluice, pa.table({"n": [0] * rows}), compression="zstd")
+    # A compressed buffer starts with its full size, and then Zstandard's mark.
+    size, huge = ((count).to_bytes(8, "little") + b"\x28\xb5\x2f\xfd" for count in (8 * rows, 1 << 42))
+    path.write_bytes(path.read_bytes().replace(size, huge))
+    assert "do not fit in this machine's memory" in sluice.command("copy", "in.arrow", "out.csv").stderr

@@ -1,1 +1,1 @@
-sluice_module(arrow HOT USES parquet LINKS parquet arrow)
+sluice_module(arrow HOT USES parquet net LINKS parquet arrow)

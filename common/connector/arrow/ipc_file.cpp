@@ -20,6 +20,7 @@
 #include "common/connector/batch_reader.h"
 #include "common/connector/typed/typed_decoder.h"
 #include "common/data/column_builder.h"
+#include "common/net/system.h"
 
 namespace sluice {
 namespace {
@@ -73,6 +74,9 @@ class ArrowInput : public arrow::io::RandomAccessFile {
 
   void Check(const arrow::Status& status) const {
     if (failure_) throw Error(*failure_);
+    if (status.IsOutOfMemory()) {
+      Throw(ErrorKind::kFailed, "it is damaged, or has record batches that do not fit in this machine's memory");
+    }
     if (!status.ok()) Throw(ErrorKind::kFailed, "it is not an Arrow IPC file, or it is damaged: {}", status.message());
   }
 
@@ -88,6 +92,12 @@ class ArrowInput : public arrow::io::RandomAccessFile {
   std::optional<Error> failure_;
 };
 
+// A small compressed file can ask for any amount of memory.
+arrow::MemoryPool* CappedPool() {
+  static auto* const kPool = new arrow::CappedMemoryPool(arrow::default_memory_pool(), DefaultMemoryBytes());
+  return kPool;
+}
+
 bool HasAt(InputFile& file, int64_t offset, std::string_view expected) {
   std::string bytes(expected.size(), '\0');
   return offset >= 0 && file.ReadAt(offset, bytes.data(), bytes.size()) == bytes.size() && bytes == expected;
@@ -100,6 +110,7 @@ class RecordBatches {
   RecordBatches(InputFile& file, std::vector<int> fields) : input_(std::make_shared<ArrowInput>(file)) {
     ipc::IpcReadOptions options;
     options.use_threads = false;
+    options.memory_pool = CappedPool();
     options.included_fields = std::move(fields);
     if (HasAt(file, 0, kFileMagic)) {
       file_ = input_->Check(ipc::RecordBatchFileReader::Open(input_, options));

@@ -1,6 +1,7 @@
 #include "common/http/server.h"
 
 #define CPPHTTPLIB_OPENSSL_SUPPORT
+#define CPPHTTPLIB_LISTEN_BACKLOG 128  // With the default of 5, a probe could be dropped behind one page's requests.
 #include <httplib.h>
 #include <prometheus/text_serializer.h>
 

@@ -14,6 +14,8 @@ from cluster import wait_for
 PASSWORD = "s3cr3t-p@ss/word"
 QUOTED_PASSWORD = "s3cr3t-p%40ss%2Fword"
 NOBODY = 65534
+# 127.0.0.1 as one number, which sluice takes for another machine.
+FAR_LOOPBACK = "2130706433"
 
 
 def free_port() -> int:

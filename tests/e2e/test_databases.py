@@ -4,6 +4,7 @@ import datetime
 import itertools
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -16,7 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 from cluster import wait_for
 from harness import PROGRAM, public_data
-from servers import PASSWORD, QUOTED_PASSWORD, Mysql, Postgres
+from servers import FAR_LOOPBACK, PASSWORD, QUOTED_PASSWORD, Mysql, Postgres
+from web import make_certificate
 
 pytestmark = pytest.mark.skipif("SLUICE_SERVERS" not in os.environ, reason="scripts/test installs the servers")
 NUMBERS = itertools.count()
@@ -476,6 +478,51 @@ def test_a_wrong_password_fails_and_no_password_is_shown(sluice, request, server
         assert done.returncode == 0, done.stderr
         shown += [done.stdout, done.stderr]
     assert not [text for text in shown if "s3cr3t" in text or "ss/word" in text]
+
+
+@pytest.mark.parametrize(("server", "option"), [("postgres", "sslmode=disable"), ("mysql", "ssl-mode=required")])
+def test_another_machine_must_prove_itself_unless_the_url_says_otherwise(sluice, request, server, option):
+    url = request.getfixturevalue(server).url.replace("127.0.0.1", FAR_LOOPBACK)
+    read = {"connection": "db", "query": "select 7 as n"}
+    message = sluice.fail(flow(url, read, "out.csv"))
+    assert "must prove itself by TLS" in message and option in message
+    sluice.run(flow(f"{url}?{option}", read, "out.csv"))
+    assert sluice.read("out.csv") == "n\n7\n"
+
+
+def test_a_certificate_counts_only_with_its_authority_and_name(sluice):
+    server = Postgres("fsync=off", "ssl=on", "ssl_cert_file=../tls.crt", "ssl_key_file=../tls.key")
+    certificate, key = make_certificate(server.folder)
+    if server.user:
+        shutil.chown(key, server.user)
+    read = {"connection": "db", "query": "select ssl from pg_stat_ssl where pid = pg_backend_pid()"}
+    with server:
+        url = f"{server.url}?hostaddr={FAR_LOOPBACK}"
+        assert "certificate verify failed" in sluice.fail(flow(url, read, "out.csv"))
+        url += f"&sslrootcert={certificate}"
+        assert "does not match" in sluice.fail(flow(url.replace("127.0.0.1", "localhost"), read, "out.csv"))
+        sluice.run(flow(url, read, "out.csv"))
+    assert sluice.read("out.csv") == "ssl\ntrue\n"
+
+
+def test_a_commit_is_synced_though_the_server_would_not_wait(sluice, postgres, t):
+    postgres.sql(f"create table {t} (id int, setting text default current_setting('synchronous_commit'))")
+    load(sluice, f"{postgres.url}?options=-csynchronous_commit%3Doff", t, "id\n1\n")
+    assert postgres.sql(f"select setting from {t}") == [("local",)]
+
+
+def test_a_vacuum_that_renumbers_rows_starts_the_job_over(sluice, cluster, sqlite):
+    count = 1000
+    numbers = f"with recursive r(n) as (select 1 union all select n + 1 from r where n < {count}) select n from r"
+    sqlite.sql(f"create table t (n bigint); insert into t {numbers}; delete from t where n % 4 = 0")
+    cluster.start_master()
+    steps = [{"aggregate": {"values": {"rows": "count(*)"}}}]
+    job = cluster.submit(sluice.write("job.yaml", flow(sqlite, table("t"), "out.csv", steps)))
+    cluster.status_when(job, lambda status: status["status"] != "planning")
+    sqlite.sql("vacuum")
+    cluster.start_worker("a")
+    assert "snapshot that was being read has ended" in json.dumps(cluster.outcome(job))
+    assert sluice.read("out.csv") == f"rows\n{count * 3 // 4}\n"
 
 
 def test_a_misspelt_table_gets_a_hint(sluice, db):

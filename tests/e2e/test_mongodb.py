@@ -19,6 +19,7 @@ if "SLUICE_MONGO" not in os.environ:
 
 from bson import Binary, Decimal128, Int64, ObjectId, Regex
 from mongo_servers import Mongo
+from servers import FAR_LOOPBACK
 
 NUMBERS = itertools.count()
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -412,3 +413,20 @@ def test_advice_reads_workflows_and_warns_of_few_values(sluice, mongo, c):
     assert "uneven" in keys['{"paid":1}', "range"]["warnings"][0]
     assert keys['{"paid":1}', "range"]["largest_share"] > 0.89
     assert next(iter(keys.values()))["largest_share"] < 0.6
+
+
+def test_another_machine_must_prove_itself_unless_the_url_says_otherwise(sluice, mongo, c):
+    c.insert_one({"_id": 7})
+    url = mongo.url.replace("127.0.0.1", FAR_LOOPBACK)
+    refused = sluice.command("copy", f"{url}#{c.name}", "out.csv")
+    assert refused.returncode == 1 and "must prove itself by TLS" in refused.stderr
+    assert sluice.command("copy", f"{url}?tls=false#{c.name}", "out.csv").returncode == 0
+    assert sluice.read("out.csv") == "_id\n7\n"
+
+
+def test_a_target_is_checked_on_the_primary_whatever_the_url_prefers(sluice, sharded):
+    """The shards have no secondary, so a read that asked for one would fail."""
+    sluice.write("in.csv", "_id\n7\n")
+    done = sluice.command("copy", "in.csv", f"{sharded.url}?readPreference=secondary#preferred")
+    assert done.returncode == 0, done.stderr
+    assert list(sharded.db.preferred.find()) == [{"_id": 7}]

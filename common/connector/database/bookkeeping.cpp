@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include "common/base/codec.h"
+#include "common/text/calendar.h"
 
 namespace sluice::database {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 constexpr std::string_view kCommits = "sluice_commits";
 constexpr std::string_view kCursors = "sluice_cursors";
 // Far longer than any master stays down in the middle of a commit.
-constexpr int64_t kMarkerLifeMicroseconds = int64_t{90} * 86'400'000'000;
+constexpr int64_t kMarkerLifeMicroseconds = 90 * kMicrosecondsPerDay;
 // Opens the `state` of a row of sluice_cursors.
 constexpr std::string_view kCursorFormat = "1:";
 

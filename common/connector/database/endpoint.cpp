@@ -6,6 +6,7 @@
 
 #include "common/base/module.h"
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
 #include "common/connector/database/database.h"
 
 namespace sluice {
@@ -13,13 +14,12 @@ namespace database {
 namespace {
 
 constexpr useconds_t kConnectPausesMicroseconds[] = {50'000, 150'000, 400'000, 1'000'000, 2'000'000};
-constexpr std::string_view kSqliteScheme = "sqlite:";
 
 constexpr OptionSpec kEndpointOptions[] = {
-    {"connection", OptionSpec::Shape::kText, "The name of a connection.", {}, true},
+    kConnectionOption,
     {"table", OptionSpec::Shape::kText, "A table or view, as name or schema.name."},
     {"schema", OptionSpec::Shape::kText, "The table's schema; with it, a dot in 'table' is part of the name."},
-    {"max_connections", OptionSpec::Shape::kInteger, "How many tasks may use it at once; 8 by default."},
+    kMaxConnectionsOption,
 };
 
 struct Scheme {
@@ -50,18 +50,8 @@ std::vector<OptionSpec> WithEndpointOptions(std::span<const OptionSpec> own) {
   return all;
 }
 
-Endpoint Endpoint::Bind(const Option& options, std::string url, const BindContext& context) {
-  if (url.starts_with(kSqliteScheme)) {
-    std::string_view path = std::string_view(url).substr(kSqliteScheme.size());
-    if (path.starts_with("//")) path.remove_prefix(2);
-    url = Format("{}{}{}", kSqliteScheme, path.starts_with('/') ? "" : context.folder + "/", path);
-  }
-  Endpoint endpoint{std::move(url)};
-  if (const Option* most = options.Find("max_connections")) {
-    endpoint.max_connections = most->AsInteger();
-    if (endpoint.max_connections < 1) most->Fail("'max_connections' must be at least 1");
-  }
-  return endpoint;
+Endpoint Endpoint::Bind(const Option& options, const std::string& url, const BindContext& context) {
+  return {AnchoredUrl(url, context.folder), MaxConnectionsOf(options)};
 }
 
 const Dialect& Endpoint::dialect() const {

@@ -16,9 +16,9 @@ std::vector<OptionSpec> WithEndpointOptions(std::span<const OptionSpec> own);
 
 struct Endpoint {
   std::string url;
-  int64_t max_connections = 8;
+  int64_t max_connections = 0;
 
-  static Endpoint Bind(const Option& options, std::string url, const BindContext& context);
+  static Endpoint Bind(const Option& options, const std::string& url, const BindContext& context);
 
   const Dialect& dialect() const;
   // Waits a few seconds for a server that is restarting or full.

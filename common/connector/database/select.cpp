@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/strings.h"
+#include "common/text/calendar.h"
 #include "common/text/parse.h"
 
 namespace sluice::database {
@@ -15,7 +16,6 @@ constexpr size_t kRowsBetweenSizeChecks = 16;
 // The days of the years 1 to 9999, which every server spells as we do.
 constexpr int64_t kFirstCommonDay = -719'162;
 constexpr int64_t kLastCommonDay = 2'932'896;
-constexpr int64_t kDayMicroseconds = 86'400'000'000;
 
 class Translator {
  public:
@@ -67,7 +67,7 @@ class Translator {
     if (value.is_null || value.text.find('\0') != std::string::npos) return false;
     const bool is_time = value.type.is(TypeKind::kTimestamp) || value.type.is(TypeKind::kTimestampTz);
     if (!is_time && !value.type.is(TypeKind::kDate)) return true;
-    const Int128 day = is_time ? value.integer / kDayMicroseconds : value.integer;
+    const Int128 day = is_time ? value.integer / kMicrosecondsPerDay : value.integer;
     return day > kFirstCommonDay && day <= kLastCommonDay;
   }
 

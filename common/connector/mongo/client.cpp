@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
 
 namespace sluice::mongo {
 namespace {
@@ -17,10 +18,10 @@ constexpr uint32_t kPassingCodes[] = {6,   7,   24,  43,  46,   63,    64,    89
                                       175, 189, 237, 262, 9001, 10107, 11600, 11601, 11602, 13388, 13435, 13436};
 
 constexpr OptionSpec kPlaceOptions[] = {
-    {"connection", OptionSpec::Shape::kText, "The name of a connection.", {}, true},
+    kConnectionOption,
     {"table", OptionSpec::Shape::kText, "A collection; as database.collection if the URL names no database.", {}, true},
     {"database", OptionSpec::Shape::kText, "The collection's database, in place of the URL's."},
-    {"max_connections", OptionSpec::Shape::kInteger, "How many tasks may use it at once; 8 by default."},
+    kMaxConnectionsOption,
 };
 
 template <auto Destroy>
@@ -37,6 +38,11 @@ Uri ParseUri(const std::string& url) {
     return true;
   }();
   return Uri(mongoc_uri_new_with_error(url.c_str(), nullptr));
+}
+
+// By itself, the driver would not encrypt.
+bool NeedsProof(const Place& place) {
+  return !place.is_local && !mongoc_uri_has_option(ParseUri(place.url).get(), MONGOC_URI_TLS);
 }
 
 // The driver's view of a document, which outlives it.
@@ -64,7 +70,13 @@ View ViewOf(const bson_t& document) {
 [[noreturn]] void ThrowDriverError(const Place& place, const bson_error_t& error) {
   if (error.domain == MONGOC_ERROR_SERVER) ThrowRefusal(place, error.code, error.message);
   const bool passes = error.domain == MONGOC_ERROR_STREAM || error.domain == MONGOC_ERROR_SERVER_SELECTION;
-  Throw(passes ? ErrorKind::kTransient : ErrorKind::kFailed, "{}: {}", place.Describe(), error.message);
+  // A server without TLS just hangs up, as one that is restarting does.
+  const std::string_view message = error.message;
+  const bool was_reached =
+      message.find("refused") == std::string_view::npos && message.find("resolve") == std::string_view::npos;
+  Throw(passes && !IsTlsRefusal(message) ? ErrorKind::kTransient : ErrorKind::kFailed, "{}: {}{}", place.Describe(),
+        message,
+        passes && was_reached && NeedsProof(place) ? TlsAdvice("tlsCAFile", "tlsInsecure=true", "tls=false") : "");
 }
 
 class DriverResults final : public Results {
@@ -100,13 +112,15 @@ Place Place::Bind(const Option& options, const std::string& url) {
             "percent-encode @ : / and % in a password");
   }
   std::vector<std::string> hosts;
+  bool is_local = mongoc_uri_get_srv_hostname(uri.get()) == nullptr;
   for (const mongoc_host_list_t* host = mongoc_uri_get_hosts(uri.get()); host != nullptr; host = host->next) {
     hosts.emplace_back(host->host_and_port);
+    is_local = is_local && IsLocalHost(host->host);
   }
   if (const char* service = mongoc_uri_get_srv_hostname(uri.get())) hosts = {service};
   std::ranges::sort(hosts);
   const Option& table = options.Get("table");
-  Place place{.url = url, .hosts = Join(hosts, ","), .collection = table.AsText()};
+  Place place{.url = url, .hosts = Join(hosts, ","), .collection = table.AsText(), .is_local = is_local};
   if (const Option* database = options.Find("database")) {
     place.database = database->AsText();
   } else if (const char* named = mongoc_uri_get_database(uri.get())) {
@@ -120,10 +134,7 @@ Place Place::Bind(const Option& options, const std::string& url) {
       place.collection.find_first_of(std::string_view("$\0", 2)) != std::string::npos) {
     table.Fail("MongoDB does not allow the name {}", Quoted(place.name()));
   }
-  if (const Option* most = options.Find("max_connections")) {
-    place.max_connections = most->AsInteger();
-    if (place.max_connections < 1) most->Fail("'max_connections' must be at least 1");
-  }
+  place.max_connections = MaxConnectionsOf(options);
   return place;
 }
 
@@ -137,9 +148,15 @@ Client::Client(const Place& place) : place_(place), driver_(std::make_unique<Dri
   if (!mongoc_uri_has_option(uri.get(), MONGOC_URI_SOCKETTIMEOUTMS)) {
     mongoc_uri_set_option_as_int32(uri.get(), MONGOC_URI_SOCKETTIMEOUTMS, kSocketTimeoutMilliseconds);
   }
+  if (NeedsProof(place)) mongoc_uri_set_option_as_bool(uri.get(), MONGOC_URI_TLS, true);
   bson_error_t error;
   driver_->client.reset(mongoc_client_new_from_uri_with_error(uri.get(), &error));
   if (driver_->client == nullptr) ThrowDriverError(place_, error);
+  if (place.is_target) {
+    const std::unique_ptr<mongoc_read_prefs_t, Destroyer<mongoc_read_prefs_destroy>> primary(
+        mongoc_read_prefs_new(MONGOC_READ_PRIMARY));
+    mongoc_client_set_read_prefs(driver_->client.get(), primary.get());
+  }
   mongoc_client_set_error_api(driver_->client.get(), MONGOC_ERROR_API_VERSION_2);
 }
 

@@ -32,7 +32,9 @@ struct Place {
   std::string hosts;
   std::string database;
   std::string collection;
-  int64_t max_connections = 8;
+  int64_t max_connections = 0;
+  bool is_local = true;    // All its hosts are.
+  bool is_target = false;  // If so, it is read on the primary, whatever the URL prefers: a secondary may lag.
 
   // Throws a Mistake.
   static Place Bind(const Option& options, const std::string& url);
@@ -41,7 +43,8 @@ struct Place {
   std::string Describe() const { return Format("mongodb://{} collection {}", hosts, name()); }
 
   static auto Fields(auto& self) {
-    return std::tie(self.url, self.hosts, self.database, self.collection, self.max_connections);
+    return std::tie(self.url, self.hosts, self.database, self.collection, self.max_connections, self.is_local,
+                    self.is_target);
   }
 };
 

@@ -6,6 +6,7 @@
 
 #include "common/base/codec.h"
 #include "common/base/strings.h"
+#include "common/text/encodings.h"
 #include "common/text/format_scalar.h"
 #include "common/text/parse.h"
 
@@ -22,18 +23,6 @@ bool IsUtf8(std::string_view text) {
   return bits < 0x80 || simdutf::validate_utf8(text.data(), text.size());
 }
 
-void AppendHex(std::string_view bytes, bool as_uuid, ColumnBuilder& builder) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  char text[36];
-  size_t size = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    if (as_uuid && i >= 4 && i <= 10 && i % 2 == 0) text[size++] = '-';
-    text[size++] = kDigits[static_cast<uint8_t>(bytes[i]) >> 4];
-    text[size++] = kDigits[bytes[i] & 0xF];
-  }
-  builder.AppendText({text, size});
-}
-
 bool TryAppendText(const Shape& shape, View value, ColumnBuilder& builder) {
   const Family family = FamilyOf(value);
   if (!shape.declared && !shape.holds_only(family)) return false;
@@ -41,7 +30,9 @@ bool TryAppendText(const Shape& shape, View value, ColumnBuilder& builder) {
     if (!IsUtf8(value.text())) return false;
     builder.AppendText(value.text());
   } else if (family == Family::kObjectId || family == Family::kUuid) {
-    AppendHex(value.bytes.substr(family == Family::kUuid ? kBinaryHeaderBytes : 0), family == Family::kUuid, builder);
+    char text[kUuidCharacters];
+    builder.AppendText({text, family == Family::kUuid ? WriteUuid(value.bytes.data() + kBinaryHeaderBytes, text)
+                                                      : WriteHex(value.bytes, text)});
   } else if (int64_t time = 0; family == Family::kDate && !__builtin_mul_overflow(value.integer(), 1000, &time)) {
     char text[kMaxScalarBytes];
     builder.AppendText({text, WriteTimestampTz(time, text)});

@@ -165,10 +165,7 @@ Cursor StartIncremental(SourceState& state, const Cursor& from) {
 bool IsWorthGrouping(const SourceState& state, const Grouping& grouping, Client& client) {
   const Collection& collection = state.collection;
   if (state.server_grouping == ServerGrouping::kAlways || state.grouped_by.empty()) return true;
-  const std::string& hosts = collection.place.hosts;
-  const bool is_local = hosts.starts_with("127.") || hosts.starts_with("localhost:") || hosts.starts_with("[::1]") ||
-                        hosts.starts_with('/');
-  if (collection.is_view || (is_local && !collection.sharded)) return false;
+  if (collection.is_view || (collection.place.is_local && !collection.sharded)) return false;
   const Pipeline groups = {Document("$sample", Document("size", kGroupSampleDocuments)), grouping.stages[0]};
   return client.Fetch(collection.place.collection, groups).size() <= kMaxSampledGroups;
 }

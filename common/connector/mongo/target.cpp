@@ -221,6 +221,7 @@ std::vector<OptionSpec> WriteOptions() { return WithPlaceOptions(kWriteOptions);
 std::shared_ptr<const Target> BindCollectionTarget(const Option& write, const Schema& schema, const std::string& url) {
   write.CheckKeys({WriteOptions()});
   Destination destination{.place = Place::Bind(write, url), .names = NamesOf(schema)};
+  destination.place.is_target = true;
   if (const Option* mode = write.Find("mode")) destination.mode = static_cast<Mode>(mode->AsChoice(kModes));
   for (const Field& column : schema) {
     if (const auto reason = Unwritable(column)) write.Fail("MongoDB cannot hold these rows: {}", *reason);

@@ -1,6 +1,5 @@
 #include "common/connector/mysql/link.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <mariadb/errmsg.h>
@@ -10,6 +9,8 @@
 
 #include "common/base/error.h"
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
+#include "common/text/encodings.h"
 
 namespace sluice::mysql {
 namespace {
@@ -30,20 +31,21 @@ constexpr unsigned kPassingErrors[] = {
 constexpr std::pair<std::string_view, mysql_option> kFileOptions[] = {
     {"ssl-ca", MYSQL_OPT_SSL_CA}, {"ssl-cert", MYSQL_OPT_SSL_CERT}, {"ssl-key", MYSQL_OPT_SSL_KEY}};
 
-std::string PercentDecoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    int byte = 0;
-    const bool is_escape = text[at] == '%' && at + 2 < text.size() && absl::ascii_isxdigit(text[at + 1]) &&
-                           absl::SimpleHexAtoi(text.substr(at + 1, 2), &byte);
-    decoded += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return decoded;
-}
-
 std::pair<std::string_view, std::string_view> Halves(std::string_view text, char mark) {
   return absl::StrSplit(text, absl::MaxSplits(mark, 1));
+}
+
+std::string TlsMode(const Url& url) {
+  const auto given = url.options.find("ssl-mode");
+  if (given == url.options.end()) {
+    const bool is_local = IsLocalHost(url.host) || url.options.contains("socket");
+    return is_local && !url.options.contains("ssl-ca") ? "disabled" : "verify_identity";
+  }
+  const std::string mode = AsciiLower(given->second);
+  if (mode != "disabled" && mode != "required" && mode != "verify_identity") {
+    Throw(ErrorKind::kUsage, "'ssl-mode' takes disabled, required or verify_identity");
+  }
+  return mode;
 }
 
 void ConfigureTls(MYSQL* handle, const Url& url) {
@@ -55,18 +57,8 @@ void ConfigureTls(MYSQL* handle, const Url& url) {
       Throw(ErrorKind::kUsage, "a mysql URL takes the options socket, ssl-mode, ssl-ca, ssl-cert and ssl-key");
     }
   }
-  const auto given = url.options.find("ssl-mode");
-  const std::string mode = given != url.options.end()       ? AsciiLower(given->second)
-                           : url.options.contains("ssl-ca") ? "verify_identity"
-                                                            : "";
-  if (!mode.empty() && mode != "disabled" && mode != "required" && mode != "verify_identity") {
-    Throw(ErrorKind::kUsage, "'ssl-mode' takes disabled, required or verify_identity");
-  }
-  // Like MySQL's own client, this encrypts where the server can. Traffic that stays on the machine is left plain.
-  const bool is_local =
-      url.host == "localhost" || url.host.starts_with("127.") || url.host == "::1" || url.host.empty();
-  const my_bool encrypt = mode.empty() ? !is_local : mode != "disabled";
-  const my_bool verify = mode == "verify_identity";
+  const my_bool encrypt = TlsMode(url) != "disabled";
+  const my_bool verify = TlsMode(url) == "verify_identity";
   mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &encrypt);
   mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
 }
@@ -130,9 +122,13 @@ Link::Link(const Url& url, database::Access access) : handle_(nullptr, mysql_clo
   mysql_real_connect(handle, protocol == MYSQL_PROTOCOL_SOCKET ? "localhost" : url.host.c_str(), url.user.c_str(),
                      url.password.c_str(), url.database.empty() ? nullptr : url.database.c_str(), url.port,
                      socket != url.options.end() ? socket->second.c_str() : nullptr, 0);
+  if (const std::string_view message = mysql_error(handle); IsTlsRefusal(message)) {
+    Throw(ErrorKind::kFailed, "{}: {}{}", description_, message,
+          TlsAdvice("ssl-ca", "ssl-mode=required", "ssl-mode=disabled"));
+  }
   Check();
-  if (url.options.contains("ssl-mode") && !EqualsIgnoreCase(url.options.at("ssl-mode"), "disabled") &&
-      mysql_get_ssl_cipher(handle) == nullptr) {
+  // Unless it verifies, the library goes on without TLS where the server has none.
+  if (TlsMode(url) != "disabled" && mysql_get_ssl_cipher(handle) == nullptr) {
     Throw(ErrorKind::kFailed, "{} does not offer TLS, which 'ssl-mode' asks for", description_);
   }
   Execute(kSessionSettings);

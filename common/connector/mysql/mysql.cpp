@@ -6,6 +6,7 @@
 #include "common/base/strings.h"
 #include "common/connector/database/endpoint.h"
 #include "common/connector/mysql/link.h"
+#include "common/text/calendar.h"
 #include "common/text/format.h"
 
 namespace sluice::mysql {
@@ -20,7 +21,6 @@ constexpr int kMaxScale = 30;
 constexpr size_t kKeyCharacters = 700;  // An index holds 3,072 bytes, at 4 a character.
 constexpr size_t kLoadBytes = 16 << 20;
 constexpr size_t kInsertBytes = 1 << 20;
-constexpr Int128 kDayMicroseconds = 86'400'000'000;
 // The years 1 to 9999.
 constexpr Int128 kFirstDay = -719'162;
 constexpr Int128 kLastDay = 2'932'896;
@@ -33,7 +33,7 @@ void SetInteger(ServerColumn& column, int bits, bool is_unsigned) {
 
 void SetMoment(ServerColumn& column, TypeKind kind, unsigned second_digits) {
   column.type = kind;
-  const Int128 unit = kind == TypeKind::kDate ? 1 : kDayMicroseconds;
+  const Int128 unit = kind == TypeKind::kDate ? 1 : kMicrosecondsPerDay;
   if (kind != TypeKind::kTime) column.limits.range = {kFirstDay * unit, (kLastDay + 1) * unit - 1};
   if (kind != TypeKind::kDate) column.limits.second_digits = static_cast<int32_t>(std::min(second_digits, 6U));
 }

@@ -1,1 +1,1 @@
-sluice_module(postgres HOT USES database LINKS pq)
+sluice_module(postgres HOT USES database LINKS pq absl_strings)

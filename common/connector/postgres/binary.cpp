@@ -3,14 +3,14 @@
 #include <limits>
 
 #include "common/base/error.h"
+#include "common/text/calendar.h"
 
 namespace sluice::postgres {
 namespace {
 
 // PostgreSQL counts from 2000.
 constexpr int32_t kEpochDays = 10'957;
-constexpr int64_t kDayMicroseconds = 86'400'000'000;
-constexpr int64_t kEpochMicroseconds = kEpochDays * kDayMicroseconds;
+constexpr int64_t kEpochMicroseconds = kEpochDays * kMicrosecondsPerDay;
 
 // A numeric is its count of base-10000 digits, the power of the first, its sign, its scale, and the digits.
 constexpr int kNumericBase = 10'000;
@@ -106,7 +106,7 @@ const char* AppendField(std::string_view field, ColumnBuilder& column) {
       column.Append(Whole<int32_t>(field));
       return nullptr;
     case TypeKind::kTime:
-      if (Whole<int64_t>(field) >= kDayMicroseconds) return "24:00 is no time of day; declare the column as text";
+      if (Whole<int64_t>(field) >= kMicrosecondsPerDay) return "24:00 is no time of day; declare the column as text";
       [[fallthrough]];
     case TypeKind::kBigint:
     case TypeKind::kDouble:

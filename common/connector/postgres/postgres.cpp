@@ -1,4 +1,5 @@
 // PostgreSQL, through libpq.
+#include <absl/strings/str_split.h>
 #include <libpq-fe.h>
 #include <poll.h>
 #include <unistd.h>
@@ -8,8 +9,10 @@
 #include <utility>
 
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
 #include "common/connector/database/endpoint.h"
 #include "common/connector/postgres/binary.h"
+#include "common/text/calendar.h"
 
 namespace sluice::postgres {
 namespace {
@@ -29,7 +32,6 @@ constexpr double kPageBytes = 8192;
 // 4713 BC to AD 294276, as days.
 constexpr Int128 kFirstDay = -2'440'550;
 constexpr Int128 kLastDay = 106'751'990;
-constexpr Int128 kDayMicroseconds = 86'400'000'000;
 
 // Nothing about a result may depend on the server's or the role's settings. A scan in parallel, or one that joins
 // another halfway, would give a range's rows in another order each time.
@@ -37,6 +39,10 @@ constexpr const char* kSessionSettings =
     "set timezone = 'UTC'; set datestyle = 'ISO, YMD'; set intervalstyle = postgres; set extra_float_digits = 3; "
     "set standard_conforming_strings = on; set client_min_messages = error; set synchronize_seqscans = off; "
     "set idle_in_transaction_session_timeout = 0; set default_transaction_isolation = 'read committed'";
+
+// A run reports its rows as published, and moves its cursors, once the commit returns. Stricter settings stay.
+constexpr const char* kDurableCommits =
+    "select set_config('synchronous_commit', 'local', false) where current_setting('synchronous_commit') = 'off'";
 
 struct KnownType {
   Oid oid;
@@ -123,7 +129,7 @@ ServerColumn ColumnOfType(std::string name, Oid oid, int modifier) {
       break;
     case TypeKind::kTimestamp:
     case TypeKind::kTimestampTz:
-      limits.range = {kFirstDay * kDayMicroseconds, kLastDay * kDayMicroseconds};
+      limits.range = {kFirstDay * kMicrosecondsPerDay, kLastDay * kMicrosecondsPerDay};
       [[fallthrough]];
     case TypeKind::kTime:
       column.comparable = true;
@@ -396,28 +402,43 @@ std::map<std::string, std::string> ParseUrl(const std::string& url) {
   return values;
 }
 
+// By itself, libpq would take any certificate, or go on unencrypted.
+bool NeedsProof(std::map<std::string, std::string> settings) {
+  if (settings.contains("sslmode") || settings.contains("service") || std::getenv("PGSSLMODE") != nullptr) return false;
+  const std::vector<std::string> hosts = absl::StrSplit(settings["host"] + "," + settings["hostaddr"], ',');
+  return !std::ranges::all_of(hosts, IsLocalHost);
+}
+
+Link Open(const std::string& url, bool needs_proof) {
+  const char* mode = needs_proof ? "verify-full" : nullptr;
+  const char* authorities = needs_proof && std::getenv("PGSSLROOTCERT") == nullptr ? "system" : nullptr;
+  // The URL overrides what stands before it, and not what stands after.
+  const char* const keys[] = {"connect_timeout", "application_name", "keepalives_idle", "sslmode",
+                              "sslrootcert",     "dbname",           "client_encoding", nullptr};
+  const char* const values[] = {"10", "sluice", "60", mode, authorities, url.c_str(), "UTF8", nullptr};
+  return {PQconnectdbParams(keys, values, 1), PQfinish};
+}
+
 class PostgresDialect final : public database::Dialect {
  public:
   std::unique_ptr<database::Connection> Connect(const std::string& url, Access access) const override {
     const std::string database = Describe(url);
-    // The URL overrides what stands before it, and not what stands after.
-    const char* const keys[] = {"connect_timeout", "application_name", "keepalives_idle",
-                                "dbname",          "client_encoding",  nullptr};
-    const char* const values[] = {"10", "sluice", "60", url.c_str(), "UTF8", nullptr};
-    Link link(PQconnectdbParams(keys, values, 1), PQfinish);
+    const bool needs_proof = NeedsProof(ParseUrl(url));
+    Link link = Open(url, needs_proof);
     if (PQstatus(link.get()) != CONNECTION_OK) {
       const std::string_view message = Trim(PQerrorMessage(link.get()));
       // libpq gives no code for a refused connection, only words.
       const bool is_full = message.find("too many") != std::string::npos || message.find("slots") != std::string::npos;
       const bool is_up = !is_full && message.find("FATAL") != std::string::npos &&
                          message.find("database system") == std::string::npos;
-      const bool lasting = is_up || PQconnectionNeedsPassword(link.get()) != 0;
-      Throw(lasting ? ErrorKind::kFailed : ErrorKind::kTransient, "cannot connect to {}: {}", database,
-            message.substr(0, message.find('\n')));
+      const bool lasting = is_up || IsTlsRefusal(message) || PQconnectionNeedsPassword(link.get()) != 0;
+      Throw(lasting ? ErrorKind::kFailed : ErrorKind::kTransient, "cannot connect to {}: {}{}", database,
+            message.substr(0, message.find('\n')),
+            needs_proof && IsTlsRefusal(message) ? TlsAdvice("sslrootcert", "sslmode=require", "sslmode=disable") : "");
     }
     auto connection = std::make_unique<PostgresConnection>(*this, std::move(link));
-    connection->Execute(
-        Format("{}{}", kSessionSettings, access == Access::kRead ? "; set default_transaction_read_only = on" : ""));
+    connection->Execute(Format("{}; {}", kSessionSettings,
+                               access == Access::kRead ? "set default_transaction_read_only = on" : kDurableCommits));
     return connection;
   }
 

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
 #include "common/connector/database/endpoint.h"
 #include "common/text/format.h"
 #include "common/text/format_scalar.h"
@@ -19,7 +20,6 @@ using database::TextRows;
 constexpr int kBusyMilliseconds = 10'000;
 constexpr int kDigitsOfReal = 15;
 constexpr size_t kMaxBoundValues = 900;
-constexpr std::string_view kScheme = "sqlite:";
 // A decimal too long for a REAL is stored as text, under a name that gives its column text affinity.
 constexpr std::string_view kLongDecimal = "decimal_text";
 
@@ -328,7 +328,23 @@ class SqliteConnection final : public database::Connection {
     if (classes.starts_with("blob")) SetType(column, TypeKind::kBytes);
   }
 
+  // Connections cannot share a snapshot. But VACUUM may renumber rowids that are no primary key, so that two ranges
+  // would miss or repeat rows; and it changes the schema's version.
+  std::optional<std::string> ShareSnapshot(const std::optional<TableName>& table) override {
+    if (!table) return std::nullopt;
+    const TextRows keys =
+        Query(Format("select lower(type) from pragma_table_info({}) where pk > 0", dialect_.TextLiteral(table->name)));
+    return keys == TextRows{{"integer"}} ? std::nullopt : SchemaVersion();
+  }
+
+  bool JoinSnapshot(const std::string& name) override {
+    Execute("begin");
+    return SchemaVersion() == name;
+  }
+
  private:
+  database::Cell SchemaVersion() { return database::QueryCell(*this, "select * from pragma_schema_version"); }
+
   const database::Dialect& dialect_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)> handle_;
 };
@@ -339,7 +355,7 @@ class SqliteDialect final : public database::Dialect {
     return std::make_unique<SqliteConnection>(*this, FileOf(url).value(), access);
   }
   std::string Describe(const std::string& url) const override { return url; }
-  std::optional<std::string> FileOf(const std::string& url) const override { return url.substr(kScheme.size()); }
+  std::optional<std::string> FileOf(const std::string& url) const override { return url.substr(kSqliteScheme.size()); }
 
   std::string Literal(const Value& value) const override {
     return value.type.is(TypeKind::kTimestampTz) ? TextLiteral(FormatValue(value) + ":00") : Dialect::Literal(value);

@@ -16,11 +16,7 @@ const Type& FollowPath(const Type& type, std::span<const uint32_t> path) {
   return *nested;
 }
 
-BatchReader::BatchReader(const ScanRequest& request) : request_(request) {
-  for (const ScanColumn& column : request.columns) wanted_fields_.push_back(column.field);
-  std::ranges::sort(wanted_fields_);
-  wanted_fields_.erase(std::unique(wanted_fields_.begin(), wanted_fields_.end()), wanted_fields_.end());
-}
+BatchReader::BatchReader(const ScanRequest& request) : request_(request) {}
 
 std::optional<size_t> BatchReader::Next(std::vector<BadRecord>& bad_records) {
   batch_ = {};

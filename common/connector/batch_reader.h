@@ -16,7 +16,7 @@ const Type& FollowPath(const Type& type, std::span<const uint32_t> path);
 
 struct DecodedBatch {
   size_t rows = 0;
-  // By their index in the source's schema. Only BatchReader::wanted_fields() need to be filled.
+  // By their index in the source's schema. Only those that the request names need to be filled.
   std::vector<Column> fields;
   // Likewise; it may be shorter or empty. An error counts only if its row and field are loaded.
   std::vector<RowErrors> errors;
@@ -38,13 +38,10 @@ class BatchReader : public Reader {
   // Claims and decodes the next batch (perhaps of no rows), or returns nothing at the end of the range.
   virtual std::optional<DecodedBatch> DecodeNext(std::vector<BadRecord>& bad_records) = 0;
 
-  // The fields that the request names, ascending without repeats.
-  const std::vector<uint32_t>& wanted_fields() const { return wanted_fields_; }
   const ScanRequest& request() const { return request_; }
 
  private:
   const ScanRequest& request_;
-  std::vector<uint32_t> wanted_fields_;
   DecodedBatch batch_;
 };
 

@@ -7,6 +7,7 @@
 #include "common/connector/declared.h"
 #include "common/data/compare.h"
 #include "common/data/hash.h"
+#include "common/text/calendar.h"
 #include "common/text/format.h"
 #include "common/text/parse.h"
 #include "common/text/parse_scalar.h"
@@ -14,9 +15,7 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kSecondMicroseconds = 1'000'000;
-constexpr int64_t kDayMicroseconds = 86'400 * kSecondMicroseconds;
-constexpr int64_t kDefaultLookbackMicroseconds = 300 * kSecondMicroseconds;
+constexpr int64_t kDefaultLookbackMicroseconds = 5 * kMicrosecondsPerMinute;
 // The hashes travel in the plan.
 constexpr size_t kMaxListedRows = 1'000'000;
 // Stands for NULL, which so stays within every lookback.
@@ -41,7 +40,7 @@ int64_t LookbackOf(const Option* option, const Type& type) {
     lookback = static_cast<int64_t>(TotalMicroseconds(*span));
   }
   if (lookback < 0) option->Fail("'lookback' cannot be negative");
-  return type.is(TypeKind::kDate) ? (lookback + kDayMicroseconds - 1) / kDayMicroseconds : lookback;
+  return type.is(TypeKind::kDate) ? (lookback + kMicrosecondsPerDay - 1) / kMicrosecondsPerDay : lookback;
 }
 
 Int128 CursorAt(const Column& column, size_t row) {
@@ -64,9 +63,9 @@ std::vector<uint64_t> Hashes(const Incremental& incremental, const DecodedBatch&
 
 // Whether it is so long ago, in any time zone, that nothing stamped with it can still commit.
 bool IsLongPast(const Incremental& incremental, Int128 value) {
-  const Int128 unit = incremental.type.is(TypeKind::kDate) ? kDayMicroseconds : 1;
-  const Int128 now = Int128{std::time(nullptr)} * kSecondMicroseconds;
-  return !incremental.type.is_numeric() && (value + incremental.lookback + 1) * unit + kDayMicroseconds < now;
+  const Int128 unit = incremental.type.is(TypeKind::kDate) ? kMicrosecondsPerDay : 1;
+  const Int128 now = Int128{std::time(nullptr)} * kMicrosecondsPerSecond;
+  return !incremental.type.is_numeric() && (value + incremental.lookback + 1) * unit + kMicrosecondsPerDay < now;
 }
 
 void DropOldCandidates(Incremental& incremental) {

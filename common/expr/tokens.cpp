@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "common/base/strings.h"
+#include "common/text/digits.h"
 
 namespace sluice {
 namespace {
+
+using digits::IsDigit;
 
 constexpr std::string_view kReservedWords =
     " all and anti any array as asc between both by case cast check collate column create cross default desc distinct"
@@ -23,7 +26,6 @@ bool IsReserved(std::string_view word) {
   return kReservedWords.find(" " + AsciiLower(word) + " ") != std::string_view::npos;
 }
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool StartsWord(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || (c & 0x80) != 0; }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c); }
 

@@ -55,7 +55,6 @@ class TokenStream {
 
   // For looking far ahead and coming back.
   size_t position() const { return position_; }
-  void Rewind(size_t position) { position_ = position; }
   // The text as typed, from the token at `position` to the last one consumed.
   std::string_view TextSince(size_t position) const;
 

@@ -15,6 +15,7 @@
 #include <sstream>
 
 #include "common/base/strings.h"
+#include "common/text/encodings.h"
 #include "master/parse/shield.h"
 
 namespace sluice {
@@ -281,7 +282,7 @@ Mistake Explained(const YAML::Exception& error, std::span<const std::string_view
 }  // namespace
 
 std::vector<std::string_view> LinesOf(std::string_view text) {
-  std::vector<std::string_view> lines = absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n');
+  std::vector<std::string_view> lines = absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), '\n');
   for (std::string_view& line : lines) line = absl::StripSuffix(line, "\r");
   if (lines.size() > 1 && lines.back().empty()) lines.pop_back();
   return lines;

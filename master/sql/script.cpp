@@ -4,12 +4,11 @@
 #include <cctype>
 
 #include "common/base/strings.h"
+#include "common/text/encodings.h"
 #include "master/sql/query_parser.h"
 
 namespace sluice::sql {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // A job is one transaction anyway, and needs no extensions.
 constexpr std::string_view kIdleStatements[] = {"begin", "commit", "install", "load", "detach"};

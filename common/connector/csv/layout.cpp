@@ -9,6 +9,7 @@
 
 #include "common/base/error.h"
 #include "common/base/strings.h"
+#include "common/text/encodings.h"
 #include "common/text/inference.h"
 #include "common/text/parse_scalar.h"
 #include "common/text/table_options.h"
@@ -19,7 +20,6 @@ namespace {
 constexpr size_t kHeadBytes = 32 << 10;
 constexpr size_t kMaxHeadRecords = 50;
 constexpr size_t kMaxTitleLines = 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 // Where two fit equally, the earlier wins: values hold it less often.
 constexpr const char* kDelimiters[] = {"\t", ";", "|", ","};
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "common/base/codec.h"
+#include "common/text/encodings.h"
 #include "common/text/format.h"
 #include "common/text/format_scalar.h"
 
@@ -225,7 +226,7 @@ class CsvEncoder final : public FileEncoder {
   std::string state() const override { return Encode(options_); }
 
   std::string Header() const override {
-    std::string header = options_.spreadsheet ? "\xEF\xBB\xBF" : "";
+    std::string header(options_.spreadsheet ? kByteOrderMark : "");
     if (!options_.header) return header;
     Batch names{.rows = 1};
     for (const std::string& name : options_.names) names.columns.push_back(Value::OfText(name).Repeat(1));

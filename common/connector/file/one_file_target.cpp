@@ -8,6 +8,7 @@
 #include "common/io/decoded_file.h"
 #include "common/io/local_files.h"
 #include "common/io/sequential_file.h"
+#include "common/text/encodings.h"
 
 namespace sluice::files {
 namespace {
@@ -15,7 +16,6 @@ namespace {
 constexpr std::string_view kJoinedName = "joined";
 constexpr std::string_view kAppendedName = "appended";
 constexpr std::string_view kAppendingName = "appending";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 struct Receipt {
   Stamp stamp;

@@ -1,11 +1,11 @@
 #include "common/connector/file/partition_names.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
 #include "common/base/error.h"
 #include "common/base/strings.h"
+#include "common/text/encodings.h"
 
 namespace sluice::files {
 namespace {
@@ -25,21 +25,6 @@ void AppendEscaped(std::string_view text, bool escape_first, std::string& out) {
   }
 }
 
-// A percent sign without two hexadecimal digits stands for itself.
-std::string Unescaped(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    std::string byte;
-    if (text[i] == '%' && i + 2 < text.size() && absl::HexStringToBytes(text.substr(i + 1, 2), &byte)) {
-      plain += byte;
-      i += 2;
-    } else {
-      plain += text[i];
-    }
-  }
-  return plain;
-}
-
 }  // namespace
 
 std::string PartitionFolder(std::string_view name, std::optional<std::string_view> value) {
@@ -57,7 +42,8 @@ std::optional<PartitionKey> ParsePartitionFolder(std::string_view folder) {
   const size_t sign = folder.find('=');
   if (sign == 0 || sign == std::string_view::npos) return std::nullopt;
   const std::string_view value = folder.substr(sign + 1);
-  return PartitionKey{Unescaped(folder.substr(0, sign)), value == kNull ? PartitionValue() : Unescaped(value)};
+  return PartitionKey{PercentDecoded(folder.substr(0, sign)),
+                      value == kNull ? PartitionValue() : PercentDecoded(value)};
 }
 
 std::vector<PartitionKey> PartitionKeysOf(std::string_view relative_path) {

@@ -12,6 +12,7 @@
 
 #include "common/base/error.h"
 #include "common/base/strings.h"
+#include "common/text/encodings.h"
 
 namespace sluice::html {
 namespace {
@@ -238,7 +239,7 @@ Page ReadPage(InputFile& file, bool transcoded) {
   constexpr std::string_view kAdvice = "name the file's encoding, as in encoding: windows-1252";
   const std::string bytes = ReadAll(file);
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  const bool is_utf8 = transcoded || bytes.starts_with("\xEF\xBB\xBF");
+  const bool is_utf8 = transcoded || bytes.starts_with(kByteOrderMark);
   const std::string encoding = is_utf16 ? "" : is_utf8 ? "UTF-8" : DeclaredEncoding(bytes);
   const std::string_view valid(bytes.data(), simdutf::validate_utf8_with_errors(bytes.data(), bytes.size()).count);
   if (encoding == "UTF-8" && valid.size() < bytes.size()) {

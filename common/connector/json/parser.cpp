@@ -7,14 +7,15 @@
 #include "common/base/strings.h"
 #include "common/connector/json/byte_runs.h"
 #include "common/connector/record/json_text.h"
+#include "common/text/digits.h"
 
 namespace sluice::json {
 namespace {
 
+using digits::IsDigit;
+
 using record::Slot;
 using record::ValueKind;
-
-constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 template <size_t kSize>
 bool StartsWith(const char* at, const char (&word)[kSize]) {

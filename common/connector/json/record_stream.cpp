@@ -8,6 +8,7 @@
 
 #include "common/base/strings.h"
 #include "common/connector/record/json_text.h"
+#include "common/text/encodings.h"
 
 namespace sluice::json {
 namespace {
@@ -17,7 +18,6 @@ constexpr size_t kBlockBytes = 256 << 10;
 constexpr size_t kLineSlackBytes = 4 << 10;  // Read past a range's end, for its last line.
 constexpr size_t kLongestTokenBytes = 16;    // Of those that are judged by their start: words and escapes.
 constexpr size_t kMaxOtherKeys = 50;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kNowhere = std::string_view::npos;
 
 // Judges by most of the first lines, since some may be broken.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/connector/parquet/packing.h"
+#include "common/text/calendar.h"
 
 namespace sluice::parquet_io {
 namespace {
@@ -10,7 +11,6 @@ namespace {
 using Form = FixedLayout::Form;
 
 constexpr int64_t kJulianDayOf1970 = 2'440'588;
-constexpr int64_t kDayMicroseconds = 86'400'000'000;
 
 // Nanoseconds of the day, then a Julian day.
 Column FromInt96(const Leaf& leaf, const Buffer& stored, size_t count, RowErrors& errors) {
@@ -23,8 +23,8 @@ Column FromInt96(const Leaf& leaf, const Buffer& stored, size_t count, RowErrors
     if (!leaf.type.is(TypeKind::kTimestampNs)) {
       if (nanoseconds % 1000 != 0) throw NanosecondsFound();
       // Spark's sum wraps around for the latest times, and wrapping again gives them back.
-      result = static_cast<int64_t>(static_cast<uint64_t>(days) * kDayMicroseconds + nanoseconds / 1000);
-    } else if (__builtin_add_overflow(Int128{days} * kDayMicroseconds * 1000, nanoseconds, &result)) {
+      result = static_cast<int64_t>(static_cast<uint64_t>(days) * kMicrosecondsPerDay + nanoseconds / 1000);
+    } else if (__builtin_add_overflow(Int128{days} * kMicrosecondsPerDay * 1000, nanoseconds, &result)) {
       column.SetNull(row);
       errors.push_back({row, "other values of this column need nanoseconds, which reach only the years 1678 to 2261"});
     }

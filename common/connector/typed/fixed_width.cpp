@@ -7,15 +7,14 @@
 #include <cmath>
 
 #include "common/base/error.h"
+#include "common/text/encodings.h"
 
 namespace sluice {
 namespace {
 
 using Form = FixedLayout::Form;
 
-constexpr size_t kUuidBytes = 16;
 constexpr int64_t kSecondNanoseconds = 1'000'000'000;
-constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 [[noreturn]] void DoesNotFit(const Type& type) {
   Throw(ErrorKind::kFailed,
@@ -121,12 +120,8 @@ void VisitInteger(const Type& type, Visit&& visit) {
 }
 
 std::string UuidText(const char* stored) {
-  std::string text;
-  for (size_t i = 0; i < kUuidBytes; ++i) {
-    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += kHexDigits[static_cast<uint8_t>(stored[i]) >> 4];
-    text += kHexDigits[stored[i] & 15];
-  }
+  std::string text(kUuidCharacters, '\0');
+  WriteUuid(stored, text.data());
   return text;
 }
 

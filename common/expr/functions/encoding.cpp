@@ -12,6 +12,7 @@
 #include "common/data/hash.h"
 #include "common/expr/binder.h"
 #include "common/expr/kernel.h"
+#include "common/text/encodings.h"
 
 namespace sluice::expr {
 namespace {
@@ -127,16 +128,8 @@ std::string UrlEncode(View text) {
   return encoded;
 }
 
-// A percent sign without two digits stays as it is.
 std::string UrlDecode(View text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const View digits = text.substr(i + 1, 2);
-    const bool escaped =
-        text[i] == '%' && digits.size() == 2 && digits.find_first_not_of("0123456789abcdefABCDEF") == View::npos;
-    decoded += escaped ? ByteOfHex(digits, text) : text[i];
-    i += escaped ? 2 : 0;
-  }
+  std::string decoded = PercentDecoded(text);
   Decode(decoded);
   return decoded;
 }

@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-// Its functions load this folder's module, and call those that ipc_file.cpp exports.
+// Its functions load this folder's module, and call those that module.cpp exports.
 inline const FileFormat& ArrowFormat() {
   static constexpr auto kLoaded = []() -> const FileFormat& {
     return FromModule<const FileFormat>("arrow", "kArrowFunctions");

@@ -16,6 +16,8 @@ namespace sluice {
 namespace {
 
 constexpr int64_t kDefaultLookbackMicroseconds = 5 * kMicrosecondsPerMinute;
+// An id from a sequence is drawn before its row commits.
+constexpr int64_t kDefaultLookbackIds = 10'000;
 // The hashes travel in the plan.
 constexpr size_t kMaxListedRows = 1'000'000;
 // Stands for NULL, which so stays within every lookback.
@@ -24,7 +26,8 @@ constexpr Int128 kNullCursor = Int128{1} << 126;
 constexpr OptionSpec kOptions[] = {
     {"cursor", OptionSpec::Shape::kText, "A number, date or time column that grows when a row is written.", {}, true},
     {"lookback", OptionSpec::Shape::kText,
-     "How late a row may commit: a time such as 10m, a number for a number cursor, or none. 5m by default for times."},
+     "How late a row may commit: a time such as 10m, a number for a number cursor, or none. By default 5m for times, "
+     "and 10000 for an id."},
     {"key", OptionSpec::Shape::kList, "The columns that tell rows apart; the primary key by default."},
 };
 
@@ -33,7 +36,9 @@ bool IsTime(const Type& type) { return type.is(TypeKind::kTimestamp) || type.is(
 int64_t LookbackOf(const Option* option, const Type& type) {
   int64_t lookback = type.is_numeric() ? 0 : kDefaultLookbackMicroseconds;
   if (option != nullptr && type.is_numeric()) {
-    lookback = static_cast<int64_t>(option->AsInteger() * PowerOfTen(std::min(type.scale(), 9)));
+    if (__builtin_mul_overflow(option->AsInteger(), PowerOfTen(type.scale()), &lookback)) {
+      option->Fail("'lookback' is too large for a cursor of type {}", type.ToString());
+    }
   } else if (option != nullptr) {
     const std::optional<Interval> span = option->AsText() == "0" ? Interval{} : ParseInterval(option->text);
     if (!span) option->Fail("'lookback' takes a time such as 30s, 10m or 2h, or none; not {}", Quoted(option->text));
@@ -100,6 +105,8 @@ Incremental Incremental::Bind(const Option& options, const Schema& schema, std::
   if (incremental.keys.empty()) {
     options.Fail("there is no primary key by which to know a row that was read before; name the columns under 'key'");
   }
+  const bool is_id = type.is_integer() && incremental.keys == std::vector{incremental.cursor};
+  if (lookback == nullptr && is_id) incremental.lookback = kDefaultLookbackIds;
   return incremental;
 }
 
@@ -110,12 +117,13 @@ std::vector<uint32_t> Incremental::fields() const {
 }
 
 std::optional<Value> Incremental::least() const {
-  return from ? std::optional(Value::Integer(type, from_closed ? *from : *from - lookback)) : std::nullopt;
+  return from ? std::optional(Value::Integer(type, from_closed ? *from : *from - from_lookback)) : std::nullopt;
 }
 
 void Incremental::Resume(const Cursor& stored) {
   from_closed = stored.closed;
   seen = stored.seen;
+  from_lookback = std::min(lookback, stored.lookback);
   if (!stored.value) return;
   RowErrors errors;
   const Column parsed = ParseColumn(Value::OfText(*stored.value).Repeat(1), type, {}, errors);
@@ -168,7 +176,8 @@ Cursor Incremental::Finish() {
   candidates = {};
   return {.value = to ? std::optional(FormatValue(Value::Integer(type, *to))) : std::nullopt,
           .closed = to_closed,
-          .seen = listed};
+          .seen = listed,
+          .lookback = lookback};
 }
 
 void Incremental::KeepNew(DecodedBatch& batch) const {
@@ -182,7 +191,7 @@ void Incremental::KeepNew(DecodedBatch& batch) const {
     if (value == kNullCursor) return is_among(listed, row) && !is_among(seen, row);
     if (!to || value > *to || (!to_closed && value >= *to - lookback && !is_among(listed, row))) return false;
     if (!from || value > *from) return true;
-    return !from_closed && value >= *from - lookback && !is_among(seen, row);
+    return !from_closed && value >= *from - from_lookback && !is_among(seen, row);
   };
   std::vector<uint32_t> kept;
   std::vector<int64_t> positions;

@@ -34,6 +34,7 @@ struct Incremental {
   std::optional<Int128> to;
   bool to_closed = false;
   std::vector<uint64_t> listed;
+  int64_t from_lookback = 0;  // No more than the last run had, since it listed no rows beyond that.
 
   // `primary_key` stands in for a missing `key`. Throws a Mistake.
   static Incremental Bind(const Option& options, const Schema& schema, std::span<const std::string> primary_key);
@@ -56,7 +57,7 @@ struct Incremental {
 
   static auto Fields(auto& self) {
     return std::tie(self.cursor, self.keys, self.type, self.lookback, self.looks_back, self.from, self.from_closed,
-                    self.seen, self.to, self.to_closed, self.listed);
+                    self.seen, self.to, self.to_closed, self.listed, self.from_lookback);
   }
 
   // Only while listing.

@@ -20,9 +20,10 @@ struct Cursor {
   std::optional<std::string> value;  // The highest that was read, as text; none before the first row.
   bool closed = false;               // No row up to `value` is looked for again.
   std::vector<uint64_t> seen;        // Otherwise: the ascending hashes of the rows read within the lookback.
+  int64_t lookback = INT64_MAX;      // The one that `seen` was made with.
 
   static auto Fields(auto& self) {
-    return std::tie(self.generation, self.dataset, self.source, self.value, self.closed, self.seen);
+    return std::tie(self.generation, self.dataset, self.source, self.value, self.closed, self.seen, self.lookback);
   }
 };
 

@@ -342,6 +342,25 @@ def test_a_cursor_moves_only_with_a_commit_and_can_be_set(sluice, sqlite, t):
     assert sluice.run(workflow)["targets"]["rows"] == 3
 
 
+def test_an_id_that_commits_after_a_higher_one_is_not_lost(sluice, db, t):
+    db.sql(f"create table {t} (id int primary key); insert into {t} values (1), (500)")
+    workflow = flow(db, table(t, incremental={"cursor": "id"}), "out.csv")
+    sluice.run(workflow)
+    db.sql(f"insert into {t} values (2)")
+    sluice.run(workflow)
+    assert sluice.read("out.csv") == "id\n2\n"
+
+
+def test_a_longer_lookback_repeats_no_row_and_holds_from_the_next_run(sluice, postgres, t):
+    def run(lookback):
+        return sluice.run(flow(postgres, table(t, incremental={"cursor": "at", "lookback": lookback}), "out.csv"))
+
+    postgres.sql(f"create table {t} (id int primary key, at numeric(20,10)); insert into {t} values (1, 50), (2, 100)")
+    assert [run(lookback)["targets"]["rows"] for lookback in (1, 60)] == [2, 0]
+    postgres.sql(f"insert into {t} values (3, 45)")
+    assert run(60)["targets"]["rows"] == 1
+
+
 class Relay:
     """Stands between sluice and a server on loopback. At the first packet with `trigger` in it, it calls `action`,
     passes the packet on unless that says otherwise, and with `cut` then drops the connection."""

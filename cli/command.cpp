@@ -7,6 +7,7 @@
 #include "common/base/error.h"
 #include "common/base/strings.h"
 #include "common/simd/cap.h"
+#include "master/parse/diagnostics.h"
 
 namespace sluice {
 namespace {
@@ -36,7 +37,7 @@ const CLI::App& Innermost(const CLI::App& app) {
 std::string ExplainFailure(const CLI::App& program, const CLI::ParseError& error) {
   const CLI::App& command = Innermost(program);
   const std::vector<std::string> unknown = command.remaining();
-  if (unknown.empty()) return error.what();
+  if (unknown.empty()) return WithoutSecrets(error.what());
   std::vector<std::string> known;
   if (unknown.front().starts_with('-')) {
     for (const CLI::Option* option : command.get_options()) {
@@ -45,7 +46,9 @@ std::string ExplainFailure(const CLI::App& program, const CLI::ParseError& error
   } else {
     for (const CLI::App* child : command.get_subcommands(nullptr)) known.push_back(child->get_name());
   }
-  return Format("unexpected {}{}", Quoted(unknown.front()), DidYouMean(unknown.front(), known));
+  const std::string word = Quoted(WithoutSecrets(unknown.front()));
+  if (known.empty()) return Format("unexpected {}; a glob, or a value with spaces, needs quotes", word);
+  return Format("unexpected {}{}", word, DidYouMean(unknown.front(), known));
 }
 
 CommandOutline::Switch SwitchOf(const CLI::Option& option) {

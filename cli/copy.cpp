@@ -10,16 +10,14 @@ struct Arguments {
   std::string to;
   std::vector<std::string> read_options;
   std::vector<std::string> write_options;
-  std::string rejects;
   JobOptions job;
   bool json = false;
 };
 
 int Copy(const Arguments& arguments) {
-  CopyWorkflow workflow;
+  CopyWorkflow workflow("copy");
   workflow.AddSide("read", arguments.from, arguments.read_options);
   workflow.AddSide("write", arguments.to, arguments.write_options);
-  if (!arguments.rejects.empty()) workflow.AddRejects(arguments.rejects);
   return ReportOutcome(arguments.job.RunToEnd(workflow.Finish("sluice copy", arguments.job)), arguments.json);
 }
 
@@ -28,11 +26,11 @@ int Copy(const Arguments& arguments) {
 void AddCopyCommand(const Command& program) {
   const Command command = program.Subcommand("copy", "Loads one source into one target, with no workflow file");
   auto& arguments = command.Keep<Arguments>();
-  command.Argument("FROM", arguments.from, "A file, glob, folder or s3:// URL, or a database as URL#table");
+  command.Argument("FROM", arguments.from, "A file, quoted glob, folder or s3:// URL, or a database as URL#table");
   command.Argument("TO", arguments.to, "A file, a folder ending in / or an s3:// URL, or a database as URL#table");
   command.Texts("--read", "NAME=VALUE", arguments.read_options, "An option of the source, as under 'read'");
   command.Texts("--write", "NAME=VALUE", arguments.write_options, "An option of the target, as under 'write'");
-  command.Text("--rejects", "FILE", arguments.rejects, "Sets bad rows aside there, rather than failing");
+  arguments.job.DeclareRejects(command);
   arguments.job.Declare(command);
   command.Flag("--json", arguments.json, "Prints the outcome as one JSON object");
   command.Examples({"sluice copy sales.csv sales.parquet", "sluice copy 'logs/*.jsonl.gz' logs.parquet",

@@ -1,5 +1,7 @@
 #include "cli/copy_workflow.h"
 
+#include <algorithm>
+
 #include "common/connector/registry/registry.h"
 #include "common/text/format.h"
 #include "common/wire/catalog.h"
@@ -18,7 +20,12 @@ std::string YamlString(std::string_view text) {
 void CopyWorkflow::AddSide(std::string_view side, const std::string& place, const std::vector<std::string>& options) {
   body_ += Format("    {}:\n", side);
   if (IsDatabaseUrl(place) || place.starts_with(kConnectionPlace)) {
-    AddDatabase(side, place);
+    const auto names_table = [](const std::string& option) {
+      return option.starts_with("table=") || option.starts_with("query=");
+    };
+    if (!AddDatabase(side, place) && std::ranges::none_of(options, names_table)) {
+      Throw(ErrorKind::kUsage, "name the table after the database, as in 'postgresql://etl@db1/dwh#raw.sales'");
+    }
   } else {
     body_ += Format("      path: {}\n", Parameter(place));
   }
@@ -30,16 +37,13 @@ void CopyWorkflow::AddSide(std::string_view side, const std::string& place, cons
   }
 }
 
-void CopyWorkflow::AddView(const std::string& name, const std::vector<std::string>& parameters) {
-  dataset_ = name;
-  body_ += Format("    view:\n      name: {}\n{}", Parameter(name), parameters.empty() ? "" : "      params:\n");
+void CopyWorkflow::AddView(const std::vector<std::string>& parameters) {
+  body_ += Format("    view:\n      name: {}\n{}", Parameter(dataset_), parameters.empty() ? "" : "      params:\n");
   for (const std::string& parameter : parameters) {
     const auto [key, value] = SplitAssignment("-p", parameter);
     body_ += Format("        {}: {}\n", YamlString(key), Parameter(value));
   }
 }
-
-void CopyWorkflow::AddRejects(const std::string& path) { body_ += Format("rejects:\n  write: {}\n", Parameter(path)); }
 
 Submission CopyWorkflow::Finish(const std::string& command, const JobOptions& job) const {
   std::string text = Format("datasets:\n  {}:\n{}{}{}params:\n", YamlString(dataset_), body_,
@@ -51,7 +55,7 @@ Submission CopyWorkflow::Finish(const std::string& command, const JobOptions& jo
 }
 
 // URL#table, or connection:NAME#table. No database's own URLs have a fragment.
-void CopyWorkflow::AddDatabase(std::string_view side, const std::string& place) {
+bool CopyWorkflow::AddDatabase(std::string_view side, const std::string& place) {
   const size_t mark = place.rfind('#');
   const bool has_table = mark != std::string::npos && place.find('@', mark) == std::string::npos;
   const std::string database = place.substr(0, has_table ? mark : place.size());
@@ -62,6 +66,7 @@ void CopyWorkflow::AddDatabase(std::string_view side, const std::string& place) 
     body_ += Format("      connection: {}\n", side);
   }
   if (has_table) body_ += Format("      table: {}\n", Parameter(place.substr(mark + 1)));
+  return has_table;
 }
 
 std::string CopyWorkflow::Parameter(const std::string& value) {

@@ -9,6 +9,7 @@
 #include "cli/summary.h"
 #include "common/base/descriptor.h"
 #include "common/base/strings.h"
+#include "master/parse/diagnostics.h"
 #include "master/parse/document.h"
 
 namespace sluice {
@@ -81,6 +82,10 @@ void JobOptions::Declare(const Command& command) {
   command.Integer("--split-bytes", split_bytes, 1, INT64_MAX, "Reads inputs in ranges of this size, for tests");
 }
 
+void JobOptions::DeclareRejects(const Command& command) {
+  command.Text("--rejects", "FILE", rejects, "Sets bad rows aside there, rather than failing");
+}
+
 Submission JobOptions::SubmissionOfFile(const std::string& path) const {
   Submission submission = SubmissionOfText(ReadDocument(path));
   submission.folder = std::filesystem::absolute(path).parent_path();
@@ -95,6 +100,9 @@ Submission JobOptions::SubmissionOfText(Document workflow) const {
                         .cache = cache == "on",
                         .split_bytes = split_bytes,
                         .max_states = max_states};
+  // A path on the command line starts where it was typed, not at the workflow.
+  const bool is_local = !rejects.empty() && rejects.find("://") == std::string::npos;
+  submission.rejects = is_local ? std::filesystem::absolute(rejects).string() : rejects;
   if (!connections_file.empty()) submission.connections = ReadDocument(connections_file);
   for (const std::string& param : params) {
     auto [name, value] = SplitAssignment("-p", param);
@@ -120,7 +128,7 @@ JobStatus JobOptions::RunOrThrow(const Submission& submission) const {
 
 Document ReadDocument(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
-  if (!file) ThrowErrno(ErrorKind::kUsage, "open", path);
+  if (!file) ThrowErrno(ErrorKind::kUsage, "open", WithoutSecrets(path));
   Document document{path};
   // Read in sequence, so that a pipe works too.
   char chunk[1 << 16];
@@ -139,7 +147,7 @@ Document ReadDocument(const std::string& path) {
 std::pair<std::string, std::string> SplitAssignment(std::string_view flag, const std::string& text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) {
-    Throw(ErrorKind::kUsage, "{} takes NAME=VALUE, not {}", flag, Quoted(text));
+    Throw(ErrorKind::kUsage, "{} takes NAME=VALUE, not {}", flag, Quoted(WithoutSecrets(text)));
   }
   return {text.substr(0, equals), text.substr(equals + 1)};
 }

@@ -37,6 +37,7 @@ struct JobOptions {
   SessionOptions session;
   std::vector<std::string> params;
   std::string connections_file;
+  std::string rejects;
   std::string optimizer = "heuristic";
   std::string rebalance = "on";
   std::string cache = "on";
@@ -44,6 +45,8 @@ struct JobOptions {
   int64_t max_states = Submission().max_states;
 
   void Declare(const Command& command);
+  // For the commands that write.
+  void DeclareRejects(const Command& command);
 
   // Of a workflow file, whose folder relative paths start at.
   Submission SubmissionOfFile(const std::string& path) const;

@@ -69,6 +69,7 @@ void AddRunCommand(const Command& program) {
   auto& arguments = command.Keep<Arguments>();
   command.Argument("FILE", arguments.file, "The workflow");
   arguments.job.Declare(command);
+  arguments.job.DeclareRejects(command);
   command.Choice("--engine", arguments.engine, {"sluice", "spark"}, "What runs the workflow");
   arguments.spark.Declare(command);
   command.Flag("--detach", arguments.detach, "Prints the job's id, and leaves it running on the cluster");

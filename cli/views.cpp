@@ -28,7 +28,6 @@ struct Arguments {
 
   std::string target;
   std::vector<std::string> write_options;
-  std::string rejects;
 };
 
 int PrintViews(const std::vector<View>& views, bool as_json) {
@@ -83,10 +82,9 @@ void SettleName(Arguments& arguments) {
 }
 
 int Materialize(const Arguments& arguments) {
-  CopyWorkflow workflow;
-  workflow.AddView(arguments.name, arguments.job.params);
+  CopyWorkflow workflow(arguments.name);
+  workflow.AddView(arguments.job.params);
   workflow.AddSide("write", arguments.target, arguments.write_options);
-  if (!arguments.rejects.empty()) workflow.AddRejects(arguments.rejects);
   JobOptions job = arguments.job;
   job.params.clear();
   return ReportOutcome(job.RunToEnd(workflow.Finish("sluice views materialize", job)), arguments.json);
@@ -112,7 +110,7 @@ void DeclareMaterialize(const Command& materialize, Arguments& arguments) {
   materialize.Argument("TO", arguments.target,
                        "A file, a folder ending in /, an s3:// URL, URL#table or connection:NAME#table");
   materialize.Texts("--write", "NAME=VALUE", arguments.write_options, "An option of the target, as under 'write'");
-  materialize.Text("--rejects", "FILE", arguments.rejects, "Sets bad rows aside there, rather than failing");
+  arguments.job.DeclareRejects(materialize);
   arguments.job.Declare(materialize);
   materialize.OnRun([&arguments] { return Materialize(arguments); });
 }

@@ -45,6 +45,14 @@ class Sluice:
         options = {"capture_output": True, "text": True, "errors": "replace"}
         return subprocess.run(words, cwd=self.folder, env=self.env, timeout=timeout, check=False, **options)
 
+    def shell(self, script):
+        """Runs lines as they are typed, which must all succeed, and returns what they print."""
+        env = self.env | {"PATH": f"{PROGRAM.parent}{os.pathsep}{os.defpath}"}
+        words = ["bash", "-euo", "pipefail", "-c", script]
+        done = subprocess.run(words, cwd=self.folder, env=env, timeout=300, check=False, capture_output=True, text=True)
+        assert done.returncode == 0, f"{script}\n{done.stderr}"
+        return done.stdout
+
     def run(self, workflow, *options):
         """Runs a workflow that must succeed, and returns its summary."""
         done = self.command("run", self.write("job.yaml", workflow), "--json", *options)

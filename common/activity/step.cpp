@@ -1,6 +1,7 @@
 #include "common/activity/step.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
@@ -16,6 +17,20 @@ bool MayHaveAnyColumn(const Layout& columns) {
   return std::ranges::any_of(columns, [](const ColumnRef& column) { return column.id == 0 && column.name.empty(); });
 }
 
+namespace {
+
+std::string HintForColumn(const std::string& typed, std::span<const std::string> names) {
+  const size_t mark = typed.find_first_of(".(=*");
+  if (mark != std::string::npos && typed[mark] == '=') return "; keys are a list of names, or a map {left: right}";
+  const bool is_field = mark != std::string::npos && FindName(names, Trim(typed.substr(0, mark)));
+  if (is_field || absl::StrContainsIgnoreCase(typed, " as ")) {
+    return "; only a name can stand here, so derive or rename the column first";
+  }
+  return absl::StrContains(typed, ',') ? Format("; a list needs brackets: [{}]", typed) : DidYouMean(typed, names);
+}
+
+}  // namespace
+
 size_t FindColumn(const Layout& columns, const std::string& name, Location location, std::string_view owner) {
   auto found = std::ranges::find(columns, name, &ColumnRef::name);
   if (found == columns.end()) {
@@ -23,10 +38,8 @@ size_t FindColumn(const Layout& columns, const std::string& name, Location locat
     const std::optional<size_t> place = FindName(names, name);
     if (!place && MayHaveAnyColumn(columns)) throw FollowingMistake();
     if (!place) {
-      const bool is_list = name.find(',') != std::string::npos;
-      throw Mistake(location,
-                    Format("unknown column {}{}{}", Quoted(name), owner.empty() ? "" : " in " + Quoted(owner),
-                           is_list ? Format("; a list needs brackets: [{}]", name) : DidYouMean(name, names)));
+      throw Mistake(location, Format("unknown column {}{}{}", Quoted(name), owner.empty() ? "" : " in " + Quoted(owner),
+                                     HintForColumn(name, names)));
     }
     found = columns.begin() + static_cast<ptrdiff_t>(*place);
   }

@@ -67,6 +67,8 @@ void Option::CheckKeys(std::initializer_list<std::span<const OptionSpec>> tables
   }
   for (const Option& item : AsMap()) {
     if (std::ranges::find(known, item.key) == known.end()) {
+      // What is there already is not what was meant.
+      std::erase_if(known, [&](const std::string& name) { return Find(name) != nullptr; });
       throw Mistake(item.key_location, Format("unknown option {}{}", Quoted(item.key), DidYouMean(item.key, known)));
     }
   }

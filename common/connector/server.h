@@ -63,8 +63,14 @@ class ServerSource : public ServerEndpoint {
   virtual Started Start(const Cursor& from) const = 0;
 };
 
+class ServerTarget : public ServerEndpoint {
+ public:
+  // Whether the table or collection was there when it was bound.
+  virtual bool exists() const = 0;
+};
+
 // A target that publishes in a transaction, which Assemble leaves open and Publish commits.
-class TransactionalTarget : public ServerEndpoint {
+class TransactionalTarget : public ServerTarget {
  public:
   // Takes back an Assemble, so that attempts can write again.
   virtual void Rollback(const StagingId& staging) const = 0;

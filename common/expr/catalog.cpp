@@ -176,6 +176,10 @@ bool IsOperator(std::string_view name) { return name[0] < 'a' || name[0] > 'z'; 
     Throw(ErrorKind::kUsage, "cannot compute {}; add a cast{}", Join(given, Format(" {} ", name)),
           joins_text ? ", or use || to join texts" : "");
   }
+  if (name.ends_with("strptime") && !given.empty() && (given[0] == "date" || given[0].starts_with("timestamp"))) {
+    Throw(ErrorKind::kUsage,
+          "{} parses text, and this is a {} already; declare the column as text to parse it yourself", name, given[0]);
+  }
   std::vector<std::string> usages;
   for (const Overload& overload : overloads) usages.push_back(overload.Usage(name));
   Throw(ErrorKind::kUsage, "{} cannot take ({}); it is {}", name, Join(given), Join(usages, " or "));

@@ -43,11 +43,12 @@ struct Submission {
   bool cache = true;
   int64_t split_bytes = 0;      // If positive, scans run in ranges of this many units.
   int64_t max_states = 50'000;  // For exhaustive search.
+  std::string rejects;          // From --rejects: a path in place of the workflow's own; empty if not given.
 
   static auto Fields(auto& self) {
     return std::tie(self.workflow, self.folder, self.connections, self.params, self.environment, self.purpose,
                     self.preview_dataset, self.preview_rows, self.optimizer, self.rebalance, self.cache,
-                    self.split_bytes, self.max_states);
+                    self.split_bytes, self.max_states, self.rejects);
   }
 };
 

@@ -111,8 +111,8 @@ std::string DescribeFailure(const Plan& plan, const AttemptFailure& failure) {
   text += DescribeBadRow(plan, failure.bad_row);
   if (!plan.rejects)
     text +=
-        "\nTo set bad rows aside and go on, add --rejects FILE to a copy, or to a workflow:\n  rejects: {write: "
-        "rejects.jsonl}";
+        "\nTo set bad rows aside and go on, give `sluice run` or `sluice copy` --rejects FILE, or a YAML workflow:\n"
+        "  rejects: {write: rejects.jsonl}";
   return text;
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/activity/relation.h"
 #include "common/base/descriptor.h"
+#include "common/base/strings.h"
 #include "common/connector/registry/registry.h"
 #include "master/store/cursors.h"
 
@@ -26,7 +27,7 @@ std::optional<Home> FirstTableAfter(const Workflow& workflow, NodeId read, const
     follows[id] = id == read || std::ranges::any_of(node.inputs(), [&](NodeId input) { return follows[input]; });
     if (!node.activity->traits().writes) continue;
     const auto opened = OpenTarget(plan.targets[target].spec);
-    if (follows[id] && dynamic_cast<const ServerEndpoint*>(opened.get()) != nullptr) return Home{target, opened};
+    if (follows[id] && dynamic_cast<const ServerTarget*>(opened.get()) != nullptr) return Home{target, opened};
     ++target;
   }
   return std::nullopt;
@@ -39,6 +40,17 @@ std::string CursorName(const std::string& dataset, const Source& source, const s
   const std::filesystem::path file = std::filesystem::path(submission.workflow.name).filename();
   const std::string owner = home ? home->table->Describe() : (submission.folder / file).lexically_normal().string();
   return Format("{:016x}", Checksum(Format("{}\n{}\n{}", dataset, source.Describe(), owner)));
+}
+
+// Going on from the cursor would make a table that lacks all the earlier rows.
+void RefuseIfTableIsGone(const Home& home, const std::string& name, const Cursor& from, bool known_to_master) {
+  if (!from.value || dynamic_cast<const ServerTarget&>(*home.table).exists()) return;
+  Throw(ErrorKind::kUsage,
+        "{} is gone, but the cursor of {} stands at {}. To load all rows again, {}; to go on without the earlier "
+        "ones, create the table",
+        home.table->Describe(), Quoted(from.dataset), *from.value,
+        known_to_master ? Format("run `sluice cursors reset {}`", name)
+                        : Format("delete the row {} of sluice_cursors", name));
 }
 
 class Starter {
@@ -79,6 +91,7 @@ class Starter {
         DecodeCursor(context_.read_record ? context_.read_record(CursorKey(name)) : std::nullopt);
     const Cursor with_table = keeper != nullptr ? keeper->ReadCursor(name) : Cursor{};
     const Cursor& from = with_table.generation > with_master.generation ? with_table : with_master;
+    if (home) RefuseIfTableIsGone(*home, name, from, with_master.generation > 0);
     ServerSource::Started started = server.Start(from);
     Cursor& next = started.next;
     next.generation = std::max(from.generation + 1, context_.now_microseconds);

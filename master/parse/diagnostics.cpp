@@ -17,20 +17,6 @@ namespace {
 constexpr size_t kMaxShownMistakes = 100;
 constexpr size_t kShownBytesEachSide = 100;
 
-// Byte for byte, so that places in the line stay. A message may end in a log, or in the history of jobs.
-std::string WithoutSecrets(std::string line) {
-  static const RE2 kInUrl(R"(://[^:/\s]*:(.*)@)");
-  static const RE2 kInOption(
-      R"((?i)(?:password=|(?:secret_key|session_token)['"]?[\s:=>]+)('[^']*'|"[^"]*"|[^\s,&})'"]+))");
-  for (const RE2* pattern : {&kInUrl, &kInOption}) {
-    std::string_view rest = line;
-    for (std::string_view secret; RE2::FindAndConsume(&rest, *pattern, &secret);) {
-      std::fill_n(line.begin() + (secret.data() - line.data()), secret.size(), '*');
-    }
-  }
-  return line;
-}
-
 size_t CharacterStart(std::string_view text, size_t place) {
   return simdutf::trim_partial_utf8(text.data(), std::min(place, text.size()));
 }
@@ -65,6 +51,20 @@ std::string Show(const std::string& file, std::span<const std::string_view> line
 }
 
 }  // namespace
+
+// Byte for byte, so that places in the line stay. A message may end in a log, or in the history of jobs.
+std::string WithoutSecrets(std::string line) {
+  static const RE2 kInUrl(R"(://[^:/\s]*:(.*)@)");
+  static const RE2 kInOption(
+      R"((?i)(?:password=|(?:secret_key|session_token)['"]?[\s:=>]+)('[^']*'|"[^"]*"|[^\s,&})'"]+))");
+  for (const RE2* pattern : {&kInUrl, &kInOption}) {
+    std::string_view rest = line;
+    for (std::string_view secret; RE2::FindAndConsume(&rest, *pattern, &secret);) {
+      std::fill_n(line.begin() + (secret.data() - line.data()), secret.size(), '*');
+    }
+  }
+  return line;
+}
 
 void Diagnostics::Report(Location location, std::string message) {
   mistakes_.emplace_back(location, std::move(message));

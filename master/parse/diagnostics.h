@@ -12,6 +12,9 @@
 
 namespace sluice {
 
+// With stars for passwords and keys.
+std::string WithoutSecrets(std::string line);
+
 class Diagnostics {
  public:
   // The document outlives this.

@@ -1,9 +1,14 @@
 #include "master/parse/opened_workflow.h"
 
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
 #include "common/base/strings.h"
 #include "common/connector/file/options.h"
 #include "master/catalog/catalog.h"
 #include "master/parse/document.h"
+#include "master/sql/file_options.h"
 
 namespace sluice {
 namespace {
@@ -42,6 +47,20 @@ Option Reshaped(Option root, const std::function<void(Option& root)>& reshape, D
   return root;
 }
 
+// The path of --rejects takes the place of the workflow's own, whose `max` stays.
+Option WithRejects(Option root, const std::string& path) {
+  if (path.empty() || !root.is_map()) return root;
+  Option rejects = sql::MapOption({});
+  sql::AddOption(rejects, "write", sql::TextOption(absl::StrReplaceAll(path, {{"${", "$${"}}), {}));
+  if (const Option* own = root.Find("rejects"); own != nullptr && own->is_map()) {
+    std::ranges::copy_if(own->items, std::back_inserter(rejects.items),
+                         [](const Option& item) { return item.key != "write"; });
+  }
+  std::erase_if(root.items, [](const Option& item) { return item.key == "rejects"; });
+  sql::AddOption(root, "rejects", std::move(rejects));
+  return root;
+}
+
 std::string_view VerbOf(Use use) { return use == Use::kRead ? "read" : "write"; }
 
 }  // namespace
@@ -52,9 +71,10 @@ OpenedWorkflow::OpenedWorkflow(const Submission& submission, const Authority& au
       authority_(authority),
       diagnostics_(submission.workflow),
       script_(submission, diagnostics_),
-      root_(IsScript(submission.workflow)
-                ? script_.Settings()
-                : Reshaped(ParseDocument(submission.workflow, diagnostics_), reshape, diagnostics_)),
+      root_(WithRejects(IsScript(submission.workflow)
+                            ? script_.Settings()
+                            : Reshaped(ParseDocument(submission.workflow, diagnostics_), reshape, diagnostics_),
+                        submission.rejects)),
       parameters_(submission, root_.Find("params"), diagnostics_),
       connections_(ConnectionsOf(root_, submission.connections, diagnostics_)) {}
 

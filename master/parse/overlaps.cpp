@@ -121,7 +121,54 @@ bool SameTable(const Option& left, const Option& right) {
   return same("connection") && same("table");
 }
 
+bool Says(const Option& write, std::string_view key, std::string_view word) {
+  return write.Find(key) != nullptr && EqualsIgnoreCase(write.Get(key).text, word);
+}
+
+// What the target would do with the rows of earlier runs; empty if it keeps them, or is meant to hold only the last.
+std::string_view LossIn(const Option& write) {
+  if (Says(write, "missing", "close")) return "'missing: close' would end all the others; leave it out";
+  if (Says(write, "mode", "replace_partitions")) return "the others in their partitions would go; use 'mode: append'";
+  if (write.Find("connection") != nullptr) {
+    return Says(write, "mode", "replace") ? "'mode: replace' would delete all the others; use upsert or append" : "";
+  }
+  const Option* path = write.is_map() ? write.Find("path") : &write;
+  const bool is_folder = write.Find("partition_by") != nullptr || (path != nullptr && path->text.ends_with('/'));
+  if (!is_folder || write.Find("mode") != nullptr) return {};
+  return "they would replace the folder's earlier ones; set 'mode: append', or 'mode: replace' if that is meant";
+}
+
+bool IsReadToo(const Endpoint& write, std::span<const Endpoint> reads, const std::string& folder) {
+  const auto is_table = [&](const Endpoint& read) { return SameTable(*read.option, *write.option); };
+  const std::vector<Place> target = PlacesOf({&write, 1}, folder);
+  if (target.empty()) return std::ranges::any_of(reads, is_table);
+  return std::ranges::any_of(PlacesOf(reads, folder), [&](const Place& input) {
+    return input.path == target[0].path || IsInside(input.path, target[0].path);
+  });
+}
+
 }  // namespace
+
+void ReportLostIncrements(const Workflow& workflow, std::span<const Endpoint> reads, std::span<const Endpoint> writes,
+                          const std::string& folder, Diagnostics& diagnostics) {
+  // For each node, the incremental read that its rows start from. A second input may just say which rows to redo.
+  std::vector<const Endpoint*> starts(workflow.nodes.size());
+  for (const Endpoint& read : reads) {
+    if (read.option->Find("incremental") != nullptr) starts[read.node] = &read;
+  }
+  for (NodeId id = 0; id < starts.size(); ++id) {
+    const auto inputs = workflow.nodes[id].inputs();
+    if (!inputs.empty() && inputs[0] != kNoNode) starts[id] = starts[inputs[0]];
+  }
+  for (const Endpoint& write : writes) {
+    if (write.dataset.empty() || starts[write.node] == nullptr) continue;
+    const std::string_view loss = LossIn(*write.option);
+    // A workflow that reads its target can carry the earlier rows over.
+    if (loss.empty() || IsReadToo(write, reads, folder)) continue;
+    diagnostics.Report(write.option->location,
+                       Format("{} is incremental and gives only new rows, so {}", Owner(*starts[write.node]), loss));
+  }
+}
 
 void ReportReadsAfterWrites(std::span<const Endpoint> reads, std::span<const Endpoint> writes,
                             const std::string& folder, Diagnostics& diagnostics) {

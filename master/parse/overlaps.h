@@ -1,4 +1,4 @@
-// Finds targets that would harm one another or an input.
+// Finds targets that would harm one another, an input, or their own earlier rows.
 #pragma once
 
 #include <span>
@@ -21,6 +21,11 @@ struct Endpoint {
 // A target may replace the very input that it is made from: it is published only after all reading has ended.
 void ReportOverlaps(const Workflow& workflow, std::span<const Endpoint> reads, std::span<const Endpoint> writes,
                     const std::string& folder, Diagnostics& diagnostics);
+
+// An incremental read gives only the new rows, so a target that takes them for all rows would lose the earlier ones.
+// Requires a workflow without other mistakes.
+void ReportLostIncrements(const Workflow& workflow, std::span<const Endpoint> reads, std::span<const Endpoint> writes,
+                          const std::string& folder, Diagnostics& diagnostics);
 
 // In a script, a statement that reads what an earlier one writes would expect the new rows, and get the old ones.
 void ReportReadsAfterWrites(std::span<const Endpoint> reads, std::span<const Endpoint> writes,

@@ -120,7 +120,9 @@ const std::string& Parameters::ValueOf(const std::string& name, Location locatio
   }
   if (const auto found = values_.find(name); found != values_.end()) return found->second;
   if (broken_.contains(name)) throw FollowingMistake();
-  const std::string hint = DidYouMean(name, KeysOf(values_));
+  const bool seems_variable = std::ranges::none_of(name, absl::ascii_islower) && !FindName(KeysOf(values_), name);
+  const std::string hint = seems_variable ? Format("; a variable of the environment is ${{env:{}}}", name)
+                                          : DidYouMean(name, KeysOf(values_));
   throw Mistake(location, Format("unknown parameter {} (give it a default {}, or pass -p {}=VALUE){}", Quoted(name),
                                  IsScript(submission_.workflow) ? "with SET VARIABLE" : "under 'params'", name, hint));
 }

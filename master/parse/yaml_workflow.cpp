@@ -73,9 +73,9 @@ class WorkflowBinder {
       sql::AddOption(root_, "datasets", script_.Datasets(sql_));
     } else {
       CheckOutline();
-      for (Option& section : root_.items) {
-        if (section.key == "datasets" || section.key == "rejects") parameters_.Fill(section);
-      }
+    }
+    for (Option& section : root_.items) {
+      if ((section.key == "datasets" && !is_script()) || section.key == "rejects") parameters_.Fill(section);
     }
     ViewBinder views(authority_, now_microseconds_, std::bind_front(&WorkflowBinder::BindRead, this));
     DatasetBinder binder(datasets(), parameters_, sql_, diagnostics_, now_microseconds_,
@@ -190,6 +190,9 @@ class WorkflowBinder {
   }
 
   RejectPolicy BindRejects(const Option& rejects) {
+    if (rejects.Find("connection") != nullptr || rejects.Find("path") != nullptr) {
+      rejects.Fail("a target with options stands under 'write', as in rejects: {{write: {{connection: c, table: t}}}}");
+    }
     if (!rejects.is_scalar() && !diagnostics_.CheckKeys(rejects, kRejectOptions)) throw FollowingMistake();
     RejectPolicy policy;
     if (const Option* max = rejects.Find("max")) {
@@ -221,6 +224,8 @@ class WorkflowBinder {
     if (is_script()) ReportReadsAfterWrites(reads_, writes_, submission_.folder, diagnostics_);
     if (is_script()) diagnostics_.ThrowIfAny();
     ReportOverlaps(whole, reads_, writes_, submission_.folder, diagnostics_);
+    diagnostics_.ThrowIfAny();
+    ReportLostIncrements(whole, reads_, writes_, submission_.folder, diagnostics_);
     diagnostics_.ThrowIfAny();
 
     Workflow workflow = Tidied(whole);

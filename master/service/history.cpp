@@ -4,6 +4,7 @@
 
 #include "common/base/descriptor.h"
 #include "master/scheduler/journal.h"
+#include "master/statistics/statistics.h"
 
 namespace sluice {
 namespace {
@@ -13,10 +14,26 @@ constexpr size_t kRecentJobs = 16;
 // Pruning reads the whole history, so only one job in so many does it. Embedded runs share no counter.
 constexpr uint64_t kJobsPerPruning = 32;
 
+// Workflows with a date in their paths leave new statistics at every run. These only improve estimates, so a pruning
+// looks at one part of them, and drops it if it is overfull.
+constexpr uint64_t kStatisticsParts = 256;
+constexpr size_t kMostStatisticsInPart = 256;
+
+void PruneStatistics(Store& store, uint64_t part) {
+  const std::string prefix = Format("{}{:02x}", kStatisticsPrefix, part);
+  std::vector<Record> records = store.Scan(prefix);
+  if (records.size() <= kMostStatisticsInPart) return;
+  for (Record& record : records) record = {record.key, "", Record::Change::kErase};
+  store.Write(records, Store::Durability::kSurvivesKill);
+}
+
 }  // namespace
 
 void History::Add(JobStatus status) {
-  if (Checksum(status.id) % kJobsPerPruning == 0) Prune();
+  if (const uint64_t lot = Checksum(status.id); lot % kJobsPerPruning == 0) {
+    Prune();
+    PruneStatistics(store_, lot / kJobsPerPruning % kStatisticsParts);
+  }
   recent_.push_back(std::move(status));
   if (recent_.size() > kRecentJobs) recent_.pop_front();
 }

@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-// For one thread. The scheduler writes the records; this reads and prunes them.
+// For one thread. The scheduler writes the records; this reads and prunes them, and bounds their statistics.
 class History {
  public:
   explicit History(Store& store) : store_(store) {}

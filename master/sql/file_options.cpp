@@ -75,7 +75,7 @@ Option Translated(Option path, std::span<const NamedValue> options, Variables& v
     if (key == "header" && (value.text == "0" || value.text == "1")) value.text = value.text == "1" ? "true" : "false";
     if (key == "format") value.text = Respelled(kFormatNames, value.AsText());
     if (key == "compression") value.text = Respelled(kCompressionNames, value.AsText());
-    if (key == "ignore_errors") Refuse(name.location, key, "a YAML workflow's 'rejects' sets bad rows aside");
+    if (key == "ignore_errors") Refuse(name.location, key, "sluice run --rejects FILE sets bad rows aside");
     if (std::ranges::count(kStandingOptions, key) > 0) {
       if (!value.AsBool()) Refuse(name.location, Format("{} = false", key));
       continue;

@@ -29,7 +29,7 @@ struct Record {
   static auto Fields(auto& self) { return std::tie(self.inputs, self.share); }
 };
 
-std::string RecordKey(uint64_t work) { return Format("statistics/1/{:016x}", work); }
+std::string RecordKey(uint64_t work) { return Format("{}{:016x}", kStatisticsPrefix, work); }
 
 // How to turn a node's counts into a Record.
 struct Measure {

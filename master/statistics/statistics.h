@@ -12,6 +12,9 @@
 
 namespace sluice {
 
+// A record's key is this and a hash in hexadecimal.
+inline constexpr std::string_view kStatisticsPrefix = "statistics/1/";
+
 class Statistics {
  public:
   using ReadRecord = std::function<std::optional<std::string>(const std::string& key)>;

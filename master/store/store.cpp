@@ -1,6 +1,8 @@
 #include "master/store/store.h"
 
+#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
+#include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
 #include <atomic>
@@ -50,6 +52,10 @@ rocksdb::Options SmallStoreOptions() {
   // Each opening adds a small file. These are merged among themselves, without rewriting the large one.
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
   options.level0_file_num_compaction_trigger = 8;
+  // The default of 32 MB fills, over thousands of jobs, with blocks of files that have since been merged.
+  rocksdb::BlockBasedTableOptions tables;
+  tables.block_cache = rocksdb::NewLRUCache(size_t{2} << 20, 0);
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   return options;
 }
 

@@ -1,5 +1,6 @@
 """Jobs whose workers or master are killed, frozen or hindered. Faults of messages are in tests/unit/simulator."""
 
+import json
 import os
 import resource
 import sys
@@ -45,6 +46,20 @@ def test_a_worker_killed_mid_task(sluice, cluster):
     status = cluster.outcome(name)
     job.check(status)
     assert "worker a " in notes(status) and status["retries"] > 0
+
+
+def test_bad_rows_are_kept_once_despite_a_retry(sluice, cluster):
+    job = SlowJob(sluice)
+    job.source.write_text(job.source.read_text().replace('x"\n', 'x"\nbad\n', 20_000))
+    job.path.write_text(job.path.read_text() + "rejects: rejects.jsonl\n")
+    name = start(cluster, job, "a")
+    cluster.status_when(name, running_on("a"))
+    cluster.workers["a"].kill()
+    cluster.start_worker("b")
+    status = cluster.outcome(name)
+    job.check(status)
+    assert status["retries"] > 0 and status["rejected"] == 20_000
+    assert [json.loads(row)["line"] for row in sluice.read("rejects.jsonl").splitlines()] == list(range(4, 60_002, 3))
 
 
 def test_a_worker_frozen_past_its_lease_rejoins_and_its_late_result_is_refused(sluice, cluster):
@@ -232,6 +247,26 @@ def test_a_worker_that_cannot_write_is_passed_over(sluice, cluster):
     status = cluster.outcome(cluster.submit(job.path))
     job.check(status)
     assert status["retries"] > 0
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "words"),
+    [(resource.RLIMIT_NOFILE, 8, "Too many open files"), (resource.RLIMIT_FSIZE, 4096, "scratch")],
+    ids=["descriptors", "scratch disk"],
+)
+def test_a_worker_that_runs_out_fails_the_job_cleanly_and_recovers(sluice, cluster, limit, most, words):
+    cluster.start_master()
+    job = SlowJob(sluice, shuffles=True)
+    job.write_old_target()
+    pid = cluster.start_worker("a", "--memory", "1MB").process.pid
+    usual = resource.prlimit(pid, limit)
+    resource.prlimit(pid, limit, (most, usual[1]))
+    failed = cluster.outcome(cluster.submit(job.path))
+    assert failed["status"] == "failed"
+    assert words in failed["message"] and str(sluice.folder) in failed["message"]
+    job.check_untouched()
+    resource.prlimit(pid, limit, usual)
+    job.check(cluster.outcome(cluster.submit(job.path)))
 
 
 @pytest.mark.parametrize("change", ["replaced", "truncated", "deleted"])

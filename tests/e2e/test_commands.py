@@ -38,6 +38,9 @@ def test_every_command_has_help_and_is_in_the_manual(sluice):
         (["run", "job.yaml", "--master", "127.0.0.1:1"], "--key"),
         (["run", "absent.yaml"], "absent.yaml"),
         (["copy", "absent.csv", "out.csv"], "sluice copy: there is no file"),
+        (["copy", "a.csv", "b.csv", "postgresql://etl:secret@127.0.0.1:1/d#t"], "etl:******@127.0.0.1:1/d#t'; a glob"),
+        (["copy", "a.csv", "sqlite:d.db"], "name the table after the database"),
+        (["preview", "job.yaml"], "sluice preview job.yaml DATASET"),
     ],
 )
 def test_a_mistake_in_the_command_says_what_to_type(sluice, words, hint):
@@ -74,6 +77,29 @@ def test_preview_shows_types_keeps_data_from_the_terminal_and_writes_nothing(slu
     rows = sluice.command("preview", "job.yaml", "a", "--json").stdout.splitlines()
     assert [json.loads(row)["n"] for row in rows] == [1, 2, 3]
     assert sorted(path.name for path in sluice.folder.iterdir()) == [".state", "in.csv", "job.yaml"]
+
+
+def test_preview_takes_a_source_and_counts_its_bad_rows(sluice):
+    sluice.write("in.csv", "n;s\n1;a\n2;b;c\n-;d\n")
+    done = sluice.command("preview", "in.csv", "--read", "nulls=-", "--json")
+    assert done.stdout == '{"n":1,"s":"a"}\n{"n":null,"s":"d"}\n'
+    assert 'delimiter ";"' in done.stderr and "1 row would be rejected" in done.stderr
+    assert sorted(path.name for path in sluice.folder.iterdir()) == [".state", "in.csv"]
+
+
+def test_rejects_on_the_command_line_serve_a_script_and_replace_those_of_a_workflow(sluice):
+    sluice.write("jobs/in.csv", "n\n2\n0\n")
+    sluice.write("jobs/job.sql", "copy (select 6 // n as q from 'in.csv') to 'out.csv'")
+    assert "--rejects FILE" in sluice.command("run", "jobs/job.sql").stderr
+    sluice.shell("sluice run jobs/job.sql --rejects '${bad}.jsonl'")
+    assert sluice.read("jobs/out.csv") == "q\n3\n"
+    assert json.loads(sluice.read("${bad}.jsonl"))["line"] == 3
+
+    datasets = {"a": {"read": "jobs/in.csv", "steps": [{"check": "n > 0"}], "write": "out.csv"}}
+    sluice.fail({"datasets": datasets, "rejects": {"write": "own.csv", "max": 0}}, "--rejects", "given.jsonl")
+    sluice.run({"datasets": datasets, "rejects": "own.csv"}, "--rejects", "given.jsonl")
+    assert json.loads(sluice.read("given.jsonl"))["raw"] == "0"
+    assert not (sluice.folder / "own.csv").exists()
 
 
 def test_connections_come_from_a_file(sluice):

@@ -36,18 +36,6 @@ class Sqlite:
         return [tuple("NULL" if cell is None else str(cell) for cell in row) for row in rows]
 
 
-@pytest.fixture(scope="module")
-def postgres():
-    with Postgres("fsync=off", "max_connections=20", "timezone=Asia/Tokyo", "datestyle=German") as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def mysql():
-    with Mysql("skip-log-bin", "innodb-flush-method=nosync", "default-time-zone=+09:00", "sql-mode=") as server:
-        yield server
-
-
 @pytest.fixture
 def sqlite(tmp_path):
     return Sqlite(tmp_path / "shop.db")
@@ -248,6 +236,21 @@ def test_scd2_keeps_history_and_a_rerun_adds_nothing(sluice, db, t):
     assert rows(db, t, history)[-1] == ("3", "Lima", "past")
 
 
+def test_scd2_takes_dated_snapshots_in_order_and_the_latest_can_be_corrected(sluice, db, t):
+    def snapshot(day, text, missing="close"):
+        load(sluice, db, t, "id,town\n" + text, mode="scd2", key="id", missing=missing, as_of=f"2026-03-0{day}")
+        return rows(db, t, "id, town, case when valid_to is null then 'now' else 'past' end")
+
+    first = snapshot(1, "1,Oslo\n2,Bonn\n")
+    second = [("1", "Oslo", "past"), ("1", "Rome", "now"), ("2", "Bonn", "past"), ("3", "Lima", "now")]
+    assert snapshot(2, "1,Rome\n3,Lima\n") == second
+    assert snapshot(2, "1,Rome\n3,Lima\n") == second
+    assert snapshot(2, "3,Kyiv\n", missing="keep") == [*second[:3], ("3", "Kyiv", "now")]
+    assert "from the oldest on" in sluice.fail(flow(db, "in.csv", table(t, mode="scd2", as_of="2026-03-01")))
+    assert snapshot(2, "1,Oslo\n2,Bonn\n") == first
+    assert "'as_of' takes a date" in sluice.fail(flow(db, "in.csv", table(t, mode="scd2", as_of="1.3.")), status=2)
+
+
 def test_new_columns(sluice, db, t):
     load(sluice, db, t, "id\n1\n")
     sluice.write("in.csv", "ID,extra\n2,x\n")
@@ -325,6 +328,43 @@ def test_late_commits_arrive_once(sluice, db, t):
     db.sql(f"update {t} set at = '2025-01-02 00:00:00' where id = 1")
     assert sluice.run(workflow)["targets"] == {"rows": 1}
     assert rows(db, f"{t}_copy", "id") == [("1",), ("1",), ("2",), ("3",), ("4",)]
+
+
+def test_a_dropped_table_is_not_made_again_from_the_newest_rows_alone(sluice, db, t):
+    workflow = events(db, t)
+    sluice.run(workflow)
+    db.sql(f"drop table {t}_copy; insert into {t} values (2, '2025-01-02 08:00:00')")
+    message = sluice.fail(workflow, status=2)
+    assert f"{t}_copy is gone" in message
+    sluice.shell(message.split("`")[1])
+    sluice.run(workflow)
+    assert rows(db, f"{t}_copy", "id") == [("1",), ("2",)]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        table("copy", mode="replace"),
+        table("copy", mode="scd2", key="id", missing="close"),
+        {"path": "out/", "partition_by": "id", "mode": "replace_partitions"},
+        {"path": "out", "partition_by": "id"},
+        "out/",
+    ],
+)
+def test_new_rows_alone_cannot_replace_the_earlier_ones(sluice, sqlite, t, write):
+    workflow = events(sqlite, t)
+    workflow["datasets"]["rows"] |= {"steps": [{"filter": "id > 0"}], "write": write}
+    assert "'rows' is incremental and gives only new rows" in sluice.fail(workflow, status=2)
+
+
+def test_new_rows_can_be_merged_with_the_target_that_they_replace(sluice, sqlite, t):
+    workflow = events(sqlite, t)
+    sluice.run(workflow)
+    sqlite.sql(f"insert into {t} values (2, '2025-01-02 08:00:00')")
+    workflow["datasets"]["old"] = {"read": table(f"{t}_copy")}
+    workflow["datasets"]["rows"] |= {"steps": [{"union": "old"}], "write": table(f"{t}_copy", mode="replace")}
+    sluice.run(workflow)
+    assert rows(sqlite, f"{t}_copy", "id") == [("1",), ("2",)]
 
 
 def test_a_cursor_moves_only_with_a_commit_and_can_be_set(sluice, sqlite, t):

@@ -206,3 +206,18 @@ def test_bytes_that_are_not_of_the_encoding(sluice, content, encoding):
     done = sluice.command("run", sluice.write("job.yaml", job({"path": "in.csv", "encoding": encoding})))
     assert done.returncode != 0
     assert f"is not valid {encoding}" in done.stderr
+
+
+@pytest.mark.parametrize("cuts", CUTS)
+def test_filename_tells_the_file_of_each_row(sluice, cuts):
+    sluice.write("in/k=1/a 50%.csv", "n\n1\n2\n")
+    sluice.write("in/k=2/b.csv", "n\n3\n")
+    assert sluice.records({"path": "in/", "filename": True}, [{"filter": "n > 1"}], *cuts) == [
+        {"n": 2, "k": 1, "filename": f"{sluice.folder}/in/k=1/a 50%.csv"},
+        {"n": 3, "k": 2, "filename": f"{sluice.folder}/in/k=2/b.csv"},
+    ]
+
+
+def test_filename_does_not_hide_a_column_of_that_name(sluice):
+    sluice.write("in.csv", "FileName\na\n")
+    assert "of their own" in sluice.command("query", "from read_csv('in.csv', filename = true)").stderr

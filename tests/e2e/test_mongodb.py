@@ -26,12 +26,6 @@ START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 @pytest.fixture(scope="module")
-def mongo():
-    with Mongo() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
 def sharded():
     with Mongo(shards=2) as server:
         yield server
@@ -287,6 +281,8 @@ def test_incremental_reads_each_document_once(sluice, mongo, c):
     c.insert_many({"date": START + timedelta(hours=hours), "name": "new", "weight": 0} for hours in (8, 9, 30))
     assert sluice.run(job)["targets"] == {"d": 3}
     assert list(c.copy.find().sort("_id")) == list(c.find().sort("_id"))
+    c.copy.drop()
+    assert "is gone" in sluice.fail(job, status=2)
 
 
 def test_append_replace_and_upsert(sluice, mongo, c):

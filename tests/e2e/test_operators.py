@@ -1,5 +1,6 @@
 """Joins, aggregates, dedupes, sorts and windows against DuckDB: for any cuts, and in memory or spilled."""
 
+import json
 import math
 import random
 from decimal import Decimal
@@ -8,6 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from harness import CUTS
 
 ROWS = 30_000
 WAYS = {
@@ -320,3 +322,44 @@ def test_a_lookup_refuses_a_repeated_key_that_no_row_asks_for(sluice, options):
     steps = [{"lookup": {"with": "names", "on": ["k"], "columns": ["name"]}}]
     datasets = {"names": {"read": "names.csv"}, "facts": {"read": "facts.csv", "steps": steps, "write": "out.csv"}}
     assert "names has k = '5' more than once" in sluice.fail({"datasets": datasets}, *options)
+
+
+@pytest.mark.parametrize("cuts", CUTS)
+def test_odd_keys_and_failing_arithmetic_give_one_result_for_any_workers(sluice, cuts):
+    largest = 10**38 - 1
+    rows = ["0.0,1,1", "nan,1,2", ",1,3", "-0.0,1,4", "-nan,1,5", ",1,6", "0.0,0,7", f"0.0,{2**62},8"]
+    sluice.write("in.csv", "\n".join(["k,d,x", *rows, f"9,1,{largest}", f"9,1,{largest}", ""]))
+    read = {"path": "in.csv", "columns": {"k": "double", "d": "bigint", "x": "decimal(38,0)"}}
+    sums = {"aggregate": {"by": ["k"], "values": {"total": "sum(x)", "n": "sum(q)"}}}
+    steps = [{"derive": {"q": "d * 2 // d"}}, sums, {"sort": ["k"]}]
+    datasets = {
+        "sums": {"read": read, "steps": steps, "write": "sums.csv"},
+        "pairs": {"sql": "select a.total, b.n from sums a join sums b using (k) order by 1", "write": "pairs.csv"},
+    }
+    sluice.run({"datasets": datasets, "rejects": "rejects.jsonl"}, *cuts)
+    assert sluice.read("sums.csv") == "k,total,n\n0.0,5,4\nnan,7,4\n,9,4\n"
+    assert sluice.read("pairs.csv") == "total,n\n5,4\n7,4\n"
+    rejects = sorted(
+        (row["line"] or 0, row["reason"]) for row in map(json.loads, sluice.read("rejects.jsonl").splitlines())
+    )
+    assert [line for line, _ in rejects] == [0, 8, 9]
+    for (_, reason), words in zip(rejects, ["overflow", "division by zero", "does not fit bigint"], strict=True):
+        assert words in reason
+
+
+def test_a_text_column_of_over_2_gib_is_written_and_read(sluice):
+    rows, width = 40_000, 54_000
+    write = {"path": "wide.parquet", "compression": "zstd"}
+    texts = {"sql": f"select repeat('x', {width}) || range as s from range({rows})", "write": write}
+    sluice.run({"datasets": {"texts": texts}}, "--threads", 1)
+    values = {"bytes": "sum(strlen(s))", "numbers": "sum(cast(ltrim(right(s, 5), 'x') as int))"}
+    [totals] = sluice.records("wide.parquet", [{"aggregate": {"values": values}}], "--threads", 1)
+    assert totals == {"bytes": sum(width + len(str(n)) for n in range(rows)), "numbers": sum(range(rows))}
+    assert totals["bytes"] > 2**31
+
+
+def test_one_text_of_over_2_gib_is_refused(sluice):
+    joined = {"sql": "select string_agg(range::text, repeat('x', 1000000)) from range(2200)", "write": "out.csv"}
+    message = sluice.fail({"datasets": {"joined": joined}})
+    assert "2 GiB, the limit for one text" in message and len(message) < 1000
+    assert not (sluice.folder / "out.csv").exists()

@@ -47,6 +47,11 @@ WRONG_STEPS = [
     ("select: [id, nots]", "nots", "did you mean 'note'?"),
     ("select: id, note", "id,", "[id, note]"),
     ("select: [id, ID]", "ID", "listed twice"),
+    ("select: [id, note.text]", "note", "derive or rename"),
+    ("select: [amount as a]", "amount", "derive or rename"),
+    ("join: {with: other, on: id = id}", "id =", "{left: right}"),
+    ("filter: id > ${LEAST}", "${", "${env:LEAST}"),
+    ("filter: strptime(today(), '%d') is null", "strptime", "a date already"),
     ("select: []", "[", "one or more columns"),
     ("drop: [id, amount, note, Unit Price]", "[", "every column"),
     ("rename: {id: Note}", "Note", "there is a column 'note' already"),
@@ -120,6 +125,8 @@ WRONG_FILES = {
     "alias in itself": ("x-a: &a [*a]\n" + SIMPLE, 1, "inside what it names"),
     "deep nesting": (SIMPLE + "x-a: " + "[" * 5000 + "]" * 5000 + "\n", 5, "levels deep"),
     "reject limit": (SIMPLE + "rejects: {write: bad.csv, max: few}\n", 5, "a count such as 100"),
+    "a table as rejects": (SIMPLE + "rejects: {connection: db, table: t}\n", 5, "under 'write'"),
+    "a database as a path": (SIMPLE.replace("in.csv", "postgresql://127.0.0.1:1/d"), 3, "under 'connections'"),
     "one path twice": (SIMPLE + "  b: {from: a, write: ./out.csv}\n", 5, "written on line 4 already"),
     "rejects on a target": (SIMPLE + "rejects: out.csv\n", 5, "written on line 4 already"),
     "rejects on an input": (SIMPLE + "rejects: in.csv\n", 5, "overwrite the input of 'a'"),
@@ -149,6 +156,21 @@ def test_a_wrong_file_gets_one_message_at_its_line(folder, name):
     line, _, message = only_mistake(folder, text)
     assert words in message
     assert line == expected_line
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("duplicate dataset", "5:3"),
+        ("misspelt input", "3:5"),
+        ("alias bomb", "7:11"),
+        ("deep nesting", "5:69"),
+        ("cycle", "4:13"),
+    ],
+)
+def test_a_run_refuses_a_wrong_file_before_any_work(folder, name, place):
+    assert f"job.yaml:{place}: " in folder.fail(WRONG_FILES[name][0], status=2)
+    assert sorted(path.name for path in folder.folder.iterdir()) == [".state", "in.csv", "job.yaml", "other.csv"]
 
 
 def test_all_mistakes_come_at_once_and_none_that_only_follow(folder):

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/base/error.h"
+#include "common/base/strings.h"
 #include "worker/operators/accumulator.h"
 #include "worker/operators/sorter.h"
 
@@ -83,12 +84,18 @@ class StringAgg final : public Sorted {
   void AppendGroup(size_t count, ColumnBuilder& results) override {
     std::string joined;
     std::string_view separator;
+    // With all separators from the start, so that a refusal comes as early as it can.
+    size_t bytes = (count - 1) * call_.constants[0].text.size();
     Read(count, [&](const Column& values, Rows rows) {
       for (const uint32_t row : rows) {
-        joined.append(separator).append(values.data<Text>()[row].view());
+        const std::string_view value = values.data<Text>()[row].view();
+        bytes += value.size();
+        if (bytes > kLongestTextBytes) {
+          Throw(ErrorKind::kFailed, "string_agg for {} passes 2 GiB, the limit for one text",
+                Quoted(call_.result.name));
+        }
+        joined.append(separator).append(value);
         separator = call_.constants[0].text;
-        if (joined.size() <= kLongestTextBytes) continue;
-        Throw(ErrorKind::kFailed, "string_agg for '{}' passes 2 GiB, the limit for one text", call_.result.name);
       }
     });
     results.AppendText(joined);

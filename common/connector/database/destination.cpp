@@ -8,6 +8,7 @@
 #include "common/connector/database/database.h"
 #include "common/connector/database/fit.h"
 #include "common/connector/declared.h"
+#include "common/text/parse.h"
 
 namespace sluice {
 namespace database {
@@ -28,6 +29,7 @@ constexpr OptionSpec kWriteOptions[] = {
     {"new_columns", OptionSpec::Shape::kChoice, "For columns that the table lacks; fail by default.", kNewColumns},
     {"missing", OptionSpec::Shape::kChoice, "For scd2: whether a key that is not in the input ends; keep by default.",
      kMissing},
+    {"as_of", OptionSpec::Shape::kText, "For scd2: the date or time of the snapshot; that of the run by default."},
 };
 
 TableFacts Survey(const Option& write, Destination& destination) {
@@ -78,6 +80,15 @@ void BindValidity(const Option& write, std::span<const std::string> input_names,
   }
 }
 
+int64_t MomentOf(const Option& as_of) {
+  RowErrors errors;
+  const Column parsed = ParseColumn(Value::OfText(as_of.AsText()).Repeat(1), TypeKind::kTimestampTz, {}, errors);
+  if (!errors.empty() || parsed.IsNull(0)) {
+    as_of.Fail("'as_of' takes a date or time such as 2026-03-01 or 2026-03-01T02:00:00Z, not {}", Quoted(as_of.text));
+  }
+  return parsed.data<int64_t>()[0];
+}
+
 void BindColumns(const Option& write, const Schema& schema, const TableFacts& facts, std::span<const size_t> keys,
                  Destination& destination) {
   const Option* option = write.Find("new_columns");
@@ -117,6 +128,10 @@ Destination Destination::Bind(const Option& write, const Schema& schema, Endpoin
   if (const Option* missing = write.Find("missing")) {
     if (destination.mode != Mode::kScd2) missing->Fail("'missing' goes with 'mode: scd2'");
     destination.closes_missing = missing->AsChoice(kMissing) == 1;
+  }
+  if (const Option* as_of = write.Find("as_of")) {
+    if (destination.mode != Mode::kScd2) as_of->Fail("'as_of' goes with 'mode: scd2'");
+    destination.as_of_microseconds = MomentOf(*as_of);
   }
   const TableFacts facts = Survey(write, destination);
   if (!facts.has_transactions) {

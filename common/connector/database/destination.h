@@ -34,6 +34,7 @@ struct Destination {
   bool closes_missing = false;
   std::vector<ServerColumn> validity;  // For kScd2: valid_from and valid_to.
   std::vector<CursorMove> cursors;
+  std::optional<int64_t> as_of_microseconds;  // For kScd2, in place of the time of the commit.
 
   // Throws a Mistake.
   static Destination Bind(const Option& write, const Schema& schema, Endpoint endpoint);
@@ -50,7 +51,7 @@ struct Destination {
 
   static auto Fields(auto& self) {
     return std::tie(self.endpoint, self.table, self.exists, self.mode, self.columns, self.keys, self.latest_by,
-                    self.closes_missing, self.validity, self.cursors);
+                    self.closes_missing, self.validity, self.cursors, self.as_of_microseconds);
   }
 };
 

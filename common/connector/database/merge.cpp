@@ -50,9 +50,14 @@ class Merger {
 
   void KeepHistory(int64_t now_microseconds) {
     SettleKeys();
-    const std::string from = dialect_.Name(destination_.validity[0].name);
-    const std::string to = dialect_.Name(destination_.validity[1].name);
-    const std::string now = dialect_.Literal(Value::Integer(TypeKind::kTimestampTz, now_microseconds));
+    const Period period{dialect_.Name(destination_.validity[0].name), dialect_.Name(destination_.validity[1].name),
+                        dialect_.Literal(Value::Integer(TypeKind::kTimestampTz,
+                                                        destination_.as_of_microseconds.value_or(now_microseconds)))};
+    if (destination_.as_of_microseconds) {
+      RefuseIfLaterIsLoaded(period);
+      UndoWhatIsCorrected(period);
+    }
+    const auto& [from, to, now] = period;
     const std::string current = Format("{} and t.{} is null", SameKey(), to);
     if (!assignments_.empty()) {
       const std::pair<std::string, std::string> end = {to, now};
@@ -60,15 +65,46 @@ class Merger {
     }
     if (destination_.closes_missing) {
       connection_.Execute(
-          Format("update {0} as t set {1} = {2} where t.{1} is null and not exists (select 1 from {3} as s where {4})",
-                 table_, to, now, rows_, SameKey()));
+          Format("update {0} as t set {1} = {2} where t.{1} is null and not {3}", table_, to, now, Staged(SameKey())));
     }
     Insert(", " + from, ", " + now, current);
   }
 
  private:
+  // In SQL: the two columns of a version's validity, and the snapshot's moment.
+  struct Period {
+    std::string from;
+    std::string to;
+    std::string now;
+  };
+
   std::string SameKey() const { return Join(same_key_, " and "); }
-  std::string Differs() const { return Format("not ({})", Join(same_values_, " and ")); }
+  std::string Differs() const {
+    return same_values_.empty() ? "1 = 0" : Format("not ({})", Join(same_values_, " and "));
+  }
+  std::string Staged(const std::string& condition) const {
+    return Format("exists (select 1 from {} as s where {})", rows_, condition);
+  }
+
+  void RefuseIfLaterIsLoaded(const Period& period) {
+    const Cell later =
+        QueryCell(connection_, Format("select max(coalesce({1}, {0})) from {3} where {0} > {2} or {1} > {2}",
+                                      period.from, period.to, period.now, table_));
+    if (!later) return;
+    Throw(ErrorKind::kFailed, "{} has changes up to {}, which is after 'as_of'; load snapshots from the oldest on",
+          destination_.Describe(), *later);
+  }
+
+  // A snapshot that is loaded again with other rows leaves no trace of its first load.
+  void UndoWhatIsCorrected(const Period& period) {
+    const std::string same_row = Format("{} and not ({})", SameKey(), Differs());
+    const std::string wrong =
+        destination_.closes_missing ? "not " + Staged(same_row) : Staged(Format("{} and {}", SameKey(), Differs()));
+    connection_.Execute(Format("delete from {} as t where t.{} = {} and {}", table_, period.from, period.now, wrong));
+    const std::pair<std::string, std::string> reopen = {period.to, "null"};
+    connection_.Execute(
+        dialect_.Update(table_, rows_, Format("{} and t.{} = {}", same_row, period.to, period.now), {&reopen, 1}));
+  }
 
   // Leaves one row for each key, or says which key stands twice.
   void SettleKeys() {

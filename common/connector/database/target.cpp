@@ -101,6 +101,7 @@ class TableTarget final : public Target, public TransactionalTarget {
   }
 
   int64_t max_connections() const override { return destination_.endpoint.max_connections; }
+  bool exists() const override { return destination_.exists; }
   void Rollback(const StagingId& id) const override { OpenTransactions::Take(id, destination_.endpoint.url); }
   bool can_keep_cursors() const override { return !IsRenamedAfterCommit(); }
 

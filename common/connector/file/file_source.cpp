@@ -32,7 +32,7 @@ class FileSource : public Source {
   std::vector<std::string> Guesses() const override {
     const Listing& listing = state_.listing;
     std::vector<std::string> guesses = decoder_->Guesses();
-    if (!listing.keys.empty()) guesses.push_back("columns from folder names: " + Join(NamesOf(listing.keys)));
+    if (!listing.keys.empty()) guesses.push_back("columns from paths: " + Join(NamesOf(listing.keys)));
     if (listing.skipped_files > 0) {
       guesses.push_back(
           Format("files of another kind skipped: {}, such as {}", listing.skipped_files, listing.skipped_example));
@@ -103,6 +103,15 @@ void DropKeysIn(const Schema& stored, Listing& listing) {
   }
 }
 
+// As one more key, so that a filter on it skips whole files.
+void AddFileNames(const Option& option, const Schema& stored, Listing& listing) {
+  if (FindName(NamesOf(stored), option.key) || FindName(NamesOf(listing.keys), option.key)) {
+    option.Fail("these files have a column {} of their own", Quoted(option.key));
+  }
+  listing.keys.push_back({option.key, TypeKind::kText});
+  for (ListedFile& file : listing.files) file.key_values.emplace_back(file.entry.path);
+}
+
 }  // namespace
 }  // namespace files
 
@@ -118,6 +127,9 @@ std::shared_ptr<const Source> BindFileSource(const Option& read, const BindConte
   std::unique_ptr<FileDecoder> decoder = bind(assumed);
   files::DropKeysIn(decoder->schema(), listing);
   if (const Schema stored = files::DeclareKeys(declared, listing.keys); stored != assumed) decoder = bind(stored);
+  if (const Option* filename = options.Find("filename"); filename != nullptr && filename->AsBool()) {
+    files::AddFileNames(*filename, decoder->schema(), listing);
+  }
   return std::make_shared<files::FileSource>(std::move(listing), format, std::move(decoder));
 }
 

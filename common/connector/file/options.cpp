@@ -18,6 +18,7 @@ constexpr OptionSpec kReadOptions[] = {
     {"columns", Shape::kMap, "Types of columns, by name. The others are inferred."},
     {"compression", Shape::kChoice, "The compression, where the extension does not tell it.", kCompressionNames},
     {"encoding", Shape::kText, "The encoding of a text format, as iconv names it. The default is UTF-8."},
+    {"filename", Shape::kBool, "Whether to add the column filename, with the path of each row's file."},
 };
 
 constexpr OptionSpec kWriteOptions[] = {
@@ -100,7 +101,10 @@ Glob AnchorPath(const Option& path, const BindContext& context) {
   }
   const size_t slash = text.find('/');
   if (slash != std::string::npos && slash > 0 && text.compare(slash - 1, 3, "://") == 0) {
-    path.Fail("{}// is not supported; a path is local or starts with s3://", text.substr(0, slash));
+    path.Fail(
+        "{}// is not supported; a path is local or starts with s3://, and a database is named under "
+        "'connections' or by ATTACH",
+        text.substr(0, slash));
   }
   return text.starts_with('/') ? Glob{"/", text.substr(1)} : Glob{context.folder, text};
 }

@@ -108,7 +108,7 @@ class StagingWriter final : public Writer {
   size_t pending_count_ = 0;
 };
 
-class CollectionTarget final : public Target, public ServerEndpoint {
+class CollectionTarget final : public Target, public ServerTarget {
  public:
   explicit CollectionTarget(Destination destination) : destination_(std::move(destination)) {}
 
@@ -116,6 +116,7 @@ class CollectionTarget final : public Target, public ServerEndpoint {
   std::string Describe() const override { return destination_.place.Describe(); }
   bool keeps_order() const override { return false; }
   int64_t max_connections() const override { return destination_.place.max_connections; }
+  bool exists() const override { return destination_.exists; }
 
   void Prepare(const StagingId& id) const override {
     Client client(destination_.place);
@@ -178,14 +179,14 @@ void BindKeys(const Option& write, Destination& destination) {
     NamedColumn(destination, {.text = name, .location = write.location});
 }
 
-void BindSharding(const Option& write, Client& client, bool exists, Destination& destination) {
-  const std::optional<Bson> present = exists ? client.ShardKey(destination.place.collection) : std::nullopt;
+void BindSharding(const Option& write, Client& client, Destination& destination) {
+  const std::optional<Bson> present = destination.exists ? client.ShardKey(destination.place.collection) : std::nullopt;
   destination.shard_key = present.value_or(Bson());
   if (const Option* option = write.Find("shard_key")) {
     destination.shard_key = ShardKeyOf(*option, destination);
     if (!client.IsSharded()) option->Fail("'shard_key' needs a connection to the mongos of a sharded cluster");
     const bool same = present && FieldsOfKey(present->view()) == FieldsOfKey(destination.shard_key.view());
-    if (exists && destination.mode != Mode::kReplace && !same) {
+    if (destination.exists && destination.mode != Mode::kReplace && !same) {
       option->Fail("the collection exists, and is not sharded by that key; 'mode: replace' would make it anew");
     }
   }
@@ -234,7 +235,8 @@ std::shared_ptr<const Target> BindCollectionTarget(const Option& write, const Sc
   if (entry && (*entry)["type"].text() != "collection") {
     write.Get("table").Fail("{} is a {}, which cannot be written", destination.place.name(), (*entry)["type"].text());
   }
-  BindSharding(write, client, entry.has_value(), destination);
+  destination.exists = entry.has_value();
+  BindSharding(write, client, destination);
   BindObjectIds(write, client, destination);
   return std::make_shared<CollectionTarget>(std::move(destination));
 }

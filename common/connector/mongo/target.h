@@ -25,6 +25,7 @@ struct Destination {
   std::string latest_by;
   std::vector<std::string> object_ids;
   Bson shard_key;  // Null for none.
+  bool exists = false;
 
   bool has_id() const;
   std::string Staging(const StagingId& staging) const { return "sluice_" + staging; }
@@ -32,7 +33,8 @@ struct Destination {
   std::string StandIn(const StagingId& staging) const { return Staging(staging) + "_new"; }
 
   static auto Fields(auto& self) {
-    return std::tie(self.place, self.mode, self.names, self.keys, self.latest_by, self.object_ids, self.shard_key);
+    return std::tie(self.place, self.mode, self.names, self.keys, self.latest_by, self.object_ids, self.shard_key,
+                    self.exists);
   }
 };
 

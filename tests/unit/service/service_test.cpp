@@ -11,6 +11,7 @@
 #include "common/wire/requests.h"
 #include "master/scheduler/journal.h"
 #include "master/service/history.h"
+#include "master/statistics/statistics.h"
 
 namespace sluice {
 namespace {
@@ -130,6 +131,20 @@ TEST_F(InFolder, OnlyTheNewestJobsAreKept) {
   EXPECT_FALSE(history.Find("500"));
   EXPECT_TRUE(history.Find("1000"));
   EXPECT_LT(store.Scan("").size(), 2 * 700);
+}
+
+TEST_F(InFolder, StatisticsAreDroppedOnlyWhereTheyHavePiledUp) {
+  Store store(folder, Store::Sharing::kExclusive);
+  std::vector<Record> records;
+  for (int part = 0; part < 256; ++part) {
+    for (int number = 0; number < (part < 16 ? 300 : 10); ++number) {
+      records.push_back({Format("{}{:02x}{}", kStatisticsPrefix, part, number), "x"});
+    }
+  }
+  store.Write(records);
+  History history(store);
+  for (int number = 0; number < 100'000; ++number) history.Add({.id = std::to_string(number)});
+  EXPECT_EQ(store.Scan(kStatisticsPrefix).size(), 240 * 10);
 }
 
 }  // namespace

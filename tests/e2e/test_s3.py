@@ -140,6 +140,19 @@ def test_messages_name_the_cause_and_never_a_key(sluice, bucket):
         assert "-secret-key" not in done.stderr + done.stdout
 
 
+@pytest.mark.parametrize("name", ["in.csv", "missing.csv"])
+def test_a_key_typed_in_the_workflow_is_neither_shown_nor_stored(sluice, bucket, name):
+    bucket.write("in.csv", ROWS)
+    read = f"{{path: {bucket.url}/{name}, access_key: {ACCESS_KEY}, secret_key: {SECRET_KEY}}}"
+    path = sluice.write("job.yaml", f"datasets:\n  rows:\n    read: {read}\n    write: out.csv\n")
+    for words in (["explain", path], ["explain", path, "--json"], ["run", path, "--json", "--report", "report.html"]):
+        done = sluice.command(*words)
+        assert (done.returncode == 0) == (name == "in.csv")
+        assert SECRET_KEY not in done.stdout + done.stderr
+    files = [file for file in sluice.folder.rglob("*") if file.is_file()]
+    assert [file for file in files if SECRET_KEY.encode() in file.read_bytes()] == [path]
+
+
 def test_refusals_resets_and_lost_replies(sluice, bucket, proxy):
     # Each fires once, on the first request of that method with that text in its path.
     faults = {

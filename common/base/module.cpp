@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <climits>
+#include <future>
 #include <string>
+#include <thread>
 
 #include "common/base/error.h"
 
@@ -19,15 +21,31 @@ std::string ProgramFolder() {
   return path.substr(0, path.rfind('/') + 1);
 }
 
+Error LoadFailure() {
+  return {ErrorKind::kTransient,
+          Format("cannot load a part of sluice, which must lie beside the program: {}", dlerror())};
+}
+
+// Arrow's allocator takes the thread that loads it for the main one. If that ends, a later thread that gets its stack
+// crashes, so the thread that loads a module stays for good.
+void* Load(const std::string& path) {
+  if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD)) return handle;
+  std::promise<void*> promise;
+  std::future<void*> loaded = promise.get_future();
+  std::thread([path, promise = std::move(promise)]() mutable {
+    void* handle = dlopen(path.c_str(), RTLD_NOW);
+    if (handle == nullptr) return promise.set_exception(std::make_exception_ptr(LoadFailure()));
+    promise.set_value(handle);
+    while (true) pause();
+  }).detach();
+  return loaded.get();
+}
+
 }  // namespace
 
 void* FindInModule(std::string_view module, const char* name) {
-  const std::string path = Format("{}sluice_{}.so", ProgramFolder(), module);
-  void* handle = dlopen(path.c_str(), RTLD_NOW);
-  void* address = handle != nullptr ? dlsym(handle, name) : nullptr;
-  if (address == nullptr) {
-    Throw(ErrorKind::kTransient, "cannot load a part of sluice, which must lie beside the program: {}", dlerror());
-  }
+  void* address = dlsym(Load(Format("{}sluice_{}.so", ProgramFolder(), module)), name);
+  if (address == nullptr) throw LoadFailure();
   return address;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/activity/step.h"
 #include "common/base/strings.h"
+#include "common/connector/connection.h"
 #include "common/expr/function.h"
 #include "master/parse/document.h"
 #include "master/sql/file_options.h"
@@ -36,7 +37,7 @@ std::string UrlOf(const Statement& attach) {
   for (const auto& [name, value] : attach.options) {
     if (!EqualsIgnoreCase(name.text, "type") || value == nullptr) sql::Refuse(name.location, "this option of ATTACH");
     const bool is_sqlite = EqualsIgnoreCase(value->path.empty() ? value->literal.text : value->path[0], "sqlite");
-    if (is_sqlite && !url->starts_with("sqlite:")) url->insert(0, "sqlite:");
+    if (is_sqlite && !url->starts_with(kSqliteScheme)) url->insert(0, kSqliteScheme);
   }
   return *url;
 }

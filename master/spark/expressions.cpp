@@ -7,11 +7,13 @@
 
 #include "common/base/error.h"
 #include "common/base/strings.h"
+#include "common/expr/exact.h"
 #include "master/spark/spelling.h"
 
 namespace sluice::spark {
 namespace {
 
+using expr::IsExact;
 using enum TypeKind;
 using Arguments = std::span<const std::string>;
 
@@ -47,7 +49,6 @@ std::string ShapeOf(const Type& type) {
   return type.is(kTimestamp) ? "[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?)?" : "";
 }
 
-bool IsExact(const Type& type) { return type.is_integer() || type.is(kDecimal); }
 bool IsMoment(const Type& type) { return type.is(kDate) || type.is(kTimestamp) || type.is(kTimestampTz); }
 
 bool CastsAlike(const Type& from, const Type& to) {

@@ -1,9 +1,12 @@
 """Writing files and folders: modes, partitions, compression, and what a failed run leaves."""
 
+import fcntl
 import gzip
 import os
+import re
 import resource
 import subprocess
+from pathlib import Path
 
 import duckdb
 import polars
@@ -11,6 +14,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from cluster import wait_for
 from harness import CUTS, PROGRAM
 
 ROWS = "n,k\n1,a\n2,b\n3,a\n"
@@ -229,6 +233,21 @@ def test_runs_that_write_one_target_at_once_are_never_blended(sluice, write):
     blocks = [rows[first : first + 3] for first in range(0, len(rows), 3)]
     assert len(blocks) == (4 if "mode" in write else 1)
     assert all(block == [f"{n},{block[0][2:]}" for n in (1, 2, 3)] for block in blocks)
+
+
+def test_an_append_reads_the_old_file_only_when_no_other_run_is_replacing_it(sluice):
+    sluice.write("in.csv", ROWS)
+    target = sluice.write("out/one.csv", "about,to,be,replaced\n")
+    lock = os.open(target.parent, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    run = start(sluice, job({"path": "out/one.csv", "mode": "append"}))
+    waiting = re.compile(rf"-> FLOCK +ADVISORY +WRITE +{run.pid} ")
+    wait_for(lambda: run.poll() is not None or waiting.search(Path("/proc/locks").read_text()), "the run to wait")
+    sluice.write("new.csv", "n,k\n0,z\n").replace(target)
+    os.close(lock)
+    errors = run.communicate(timeout=60)[1]
+    assert run.returncode == 0, errors
+    assert sluice.read("out/one.csv") == "n,k\n0,z\n1,a\n2,b\n3,a\n"
 
 
 def test_rows_beyond_memory_still_make_one_row_group_in_order(sluice, many_rows):

@@ -69,7 +69,11 @@ class OneFileTarget : public StagedTarget {
   // Returns the name of the whole file in the staging.
   std::string Assemble(const StagingId& staging, std::span<const std::string> receipts) const override {
     const Winners winners = FindWinners(staging, receipts);
-    if (state().mode == WriteMode::kAppend) CheckOldHeader();
+    if (state().mode == WriteMode::kAppend && Exists(state().path)) {
+      // Or another job that appends could replace the file while it is read.
+      const Descriptor lock = LockFolder(ParentOf(state().path));
+      CheckOldHeader();
+    }
     std::string path = SpoolPath(Staged(staging));
     std::unique_ptr<OutputFile> out;
     size_t kept = CountInPlace(winners, path);

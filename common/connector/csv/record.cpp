@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 
 // The last byte of the line end that starts at `at`.
-size_t LastOfLineEnd(std::string_view bytes, size_t at) { return at + (bytes[at] == '\r' && bytes[at + 1] == '\n'); }
+size_t LastOfLineEnd(std::string_view bytes, size_t at) { return at + bytes.substr(at).starts_with("\r\n"); }
 
 bool IsDelimiter(std::string_view bytes, size_t at, const Dialect& dialect) {
   return bytes[at] == dialect.delimiter.front() &&

@@ -7,6 +7,7 @@
 
 #include "common/base/strings.h"
 #include "common/connector/collect/collect.h"
+#include "common/connector/file/file_connector.h"
 #include "common/connector/registry/registry.h"
 #include "master/catalog/hiding.h"
 #include "master/parse/datasets.h"
@@ -120,6 +121,17 @@ class WorkflowBinder {
 
   const std::string& NameOf(const std::string& dataset, size_t field) const {
     return sources_.at(dataset)->schema()[field].name;
+  }
+
+  // A line for each input whose emptiness may be why its columns are unknown.
+  std::string NotesOnEmptyFiles() const {
+    std::string notes;
+    for (const auto& [dataset, source] : sources_) {
+      const bool is_file = source->spec().connector == kFileConnector;
+      if (!is_file || source->bytes() > 0 || Hides(dataset)) continue;
+      notes += Format("\n{} is empty, so it has no columns but those declared under 'columns'", source->Describe());
+    }
+    return notes;
   }
 
   bool Hides(const std::string& dataset) const { return IsInView(dataset) && !authority_.rights.is_admin; }
@@ -317,7 +329,12 @@ Workflow BindYamlWorkflow(const Submission& submission, const SourceHints& hints
     // A day's file without any discount, or with one "n/a" that the sample met, must not make `sum(discount)` a
     // mistake.
     const Retyping retyping = binder.FieldsToRetype();
-    if (retyping.empty()) throw;
+    if (retyping.empty()) {
+      if (const std::string notes = binder.NotesOnEmptyFiles(); !notes.empty()) {
+        Throw(error.kind(), "{}{}", Trim(error.what()), notes);
+      }
+      throw;
+    }
     FieldSet untyped;
     SourceHints narrowed = hints;
     for (const auto& [field, other] : retyping) {

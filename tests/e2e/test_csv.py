@@ -72,6 +72,8 @@ def test_a_saved_file_reads_as_the_clean_one(sluice, name):
         ("a,b\n1,2\n,\n\n3,4\n", {"empty_rows": "keep"}, "a,b\n1,2\n,\n,\n3,4\n"),
         ("a;b\n1.234;x\n", {"decimal": ","}, "a,b\n1234,x\n"),
         ("a,b\n03/04/25,2025-01-02\n", {"date_format": "%m/%d/%y"}, "a,b\n2025-03-04,2025-01-02\n"),
+        ("Item,,Amounts\nid,name,price\n1,nut,2.50\n", {"skip": 1}, "id,name,price\n1,nut,2.50\n"),
+        ("a,,c\nx,y,z\n1,y,2\n", {"header": True}, "a,column1,c\nx,y,z\n1,y,2\n"),
         ("a\n1\n\n3\n", {}, "a\n1\n\n3\n"),
         ("price\n1,5\n2,75\n", {}, "price\n1.5\n2.75\n"),
         ('a,b\n27" screen,5\'11"\n', {}, 'a,b\n"27"" screen","5\'11"""\n'),
@@ -98,9 +100,10 @@ def test_options_and_odd_shapes(sluice, content, read, expected):
         ("a,b\n1,2,3\n4,5,6\n", ["in.csv:2", "3 fields"]),
         ('a,b\n1,"x\\"y"\n', ["in.csv:2", "escape"]),
         ("a,b\n1,2\n".encode("utf-16"), ["in.csv", "encoding: utf-16"]),
+        ("Item,,Amounts\nid,name,price\n1,nut,2.50\n", ["in.csv:2", "second row of the header", "skip"]),
         (",".join(["c"] * 50_001) + "\n", ["limit of 50000"]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_unclear_is_refused_with_its_cause(sluice, content, words):
     sluice.write("in.csv", content)

@@ -221,3 +221,11 @@ def test_filename_tells_the_file_of_each_row(sluice, cuts):
 def test_filename_does_not_hide_a_column_of_that_name(sluice):
     sluice.write("in.csv", "FileName\na\n")
     assert "of their own" in sluice.command("query", "from read_csv('in.csv', filename = true)").stderr
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.jsonl"])
+def test_a_column_that_an_empty_file_lacks_is_put_down_to_that(sluice, name):
+    sluice.write(name, "")
+    dataset = {"read": name, "steps": [{"filter": "n > 0"}], "write": "out.csv"}
+    assert f"{name} is empty" in sluice.fail({"datasets": {"rows": dataset}}, status=2)
+    assert f"{name} is empty" in sluice.command("query", f"from '{name}'").stderr

@@ -214,6 +214,17 @@ bool HeaderLooksLikeData(const Reading& reading) {
   return numbers.size() < 2;
 }
 
+// Whether the first line holds captions over groups of columns, as merged cells are saved, and the next their names.
+bool HeaderHasTwoRows(const Reading& reading) {
+  const Line& header = reading.lines[reading.header];
+  const std::span<const Line> rows = reading.rows();
+  if (rows.size() < 2 || !reading.Fits(rows[0]) || !reading.Fits(rows[1])) return false;
+  const auto is_merged = [](std::string_view left, std::string_view right) { return IsBlank(right) || left == right; };
+  const auto is_word = [](std::string_view raw) { return ShapeOf(raw) == Shape::kWord; };
+  return std::ranges::adjacent_find(header.raw, is_merged) != header.raw.end() &&
+         std::ranges::all_of(rows[0].raw, is_word) && NamesData(rows[0], rows[1]);
+}
+
 // Whether every row ends with a delimiter that the header lacks.
 bool RowsEndWithDelimiter(const Reading& reading) {
   return reading.width() > 1 && reading.rows().size() > 1 && std::ranges::all_of(reading.rows(), [&](const Line& row) {
@@ -322,6 +333,11 @@ class LayoutFinder {
     if (!options_.header && HeaderLooksLikeData(reading)) {
       Fail(header.start,
            "the first row looks like data; set header: false, or header: true if it does name the columns");
+    }
+    if (!options_.header && !options_.skip && HeaderHasTwoRows(reading)) {
+      Fail(reading.rows().front().start,
+           "this looks like a second row of the header; set `skip` to the number of lines above it, or header: true "
+           "if it is data");
     }
   }
 

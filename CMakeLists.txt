@@ -22,8 +22,7 @@ add_compile_options(-O1 -ffp-contract=off -Wall -Wextra -Werror -Wno-missing-fie
 add_compile_definitions(FMT_SHARED NDEBUG)
 add_link_options(LINKER:--as-needed)
 if(SLUICE_SANITIZE)
-  add_compile_options(-g1 -fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all -Wno-error)
-  add_link_options(-fsanitize=${SLUICE_SANITIZE})
+  include(cmake/sanitizers.cmake)
 endif()
 
 include(cmake/targets.cmake)
@@ -32,6 +31,6 @@ add_custom_target(unit_tests)
 sluice_add_folders(common master worker cli tests bench)
 
 add_executable(sluice main.cpp)
-target_link_libraries(sluice PRIVATE sluice_cli mimalloc)
+target_link_libraries(sluice PRIVATE sluice_cli mimalloc ${sanitizer_options})
 
 include(cmake/install.cmake)

@@ -218,6 +218,7 @@ def test_a_wall_clock_that_jumps_loses_no_worker(sluice, cluster, jump):
     assert len(days) > 1, "the master's log does not show the jump"
 
 
+@pytest.mark.skipif(bool(os.environ.get("SLUICE_SANITIZE")), reason="the sanitizers' own memory passes the limit")
 def test_a_consumer_that_stops_reading_costs_its_producer_nothing(sluice, cluster):
     job = SlowJob(sluice, shuffles=True)
     name = start(cluster, job, lease=30, options=["--memory", "40MB"])

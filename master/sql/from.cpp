@@ -290,7 +290,7 @@ ExprPtr From::Find(const Syntax& name) const {
 
 std::vector<StarColumn> From::StarOf(const Name& table) const {
   if (table.text.empty()) {
-    if (star.empty()) throw Mistake(table.location, tables.empty() ? "* needs a FROM" : "there are no columns here");
+    if (star.empty()) throw Mistake(table.location, "* needs a FROM with at least one column");
     return star;
   }
   std::vector<StarColumn> columns;

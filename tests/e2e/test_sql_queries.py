@@ -48,7 +48,7 @@ MISTAKES = {
     "select (select ^max(t.a) from u) from t": "nothing but outer columns",
     "select unnest(tags), ^unnest([1]) from t": "twice",
     "from ^glob('*')": "the table function 'glob' is not supported",
-    "from read_parquet('t.parquet', ^filename = true)": "filename",
+    "from read_parquet('t.parquet', ^file_row_number = true)": "file_row_number",
 }
 SYNTAX_MISTAKES = {
     "with ^recursive x as (select 1) from x": "WITH RECURSIVE is not supported",

@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
     sluice::AddConnectionsCommand(program);
     sluice::AddUsersCommand(program);
     sluice::AddCursorsCommand(program);
+    sluice::AddCacheCommand(program);
     sluice::AddFunctionsCommand(program);
     sluice::AddAdviseCommand(program);
     sluice::AddMasterCommand(program);

@@ -13,6 +13,7 @@ void AddViewsCommand(const Command& program);
 void AddConnectionsCommand(const Command& program);
 void AddUsersCommand(const Command& program);
 void AddCursorsCommand(const Command& program);
+void AddCacheCommand(const Command& program);
 void AddQueryCommand(const Command& program);
 // In spark.cpp.
 void AddCompileCommand(const Command& program);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "master/cache/cache.h"
+
 namespace sluice {
 
 EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
@@ -9,13 +11,16 @@ EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
   const int workers = std::max(1, options.workers);
   const int threads = options.threads > 0 ? options.threads : (DefaultThreads() + workers - 1) / workers;
   const int64_t memory_bytes = options.memory_bytes > 0 ? options.memory_bytes : DefaultMemoryBytes();
+  const int64_t cache_bytes = options.cache_bytes > 0 ? options.cache_bytes : kDefaultCacheBytes;
 
   master_ = std::make_unique<MasterService>(state_folder, network_,
                                             CompileContext{.workers = workers,
                                                            .slots = workers * threads,
                                                            .memory_bytes = memory_bytes,
-                                                           .make_workflow = options.make_workflow});
-  resources_ = std::make_unique<WorkerResources>(state_folder + "/scratch", memory_bytes, workers * threads);
+                                                           .make_workflow = options.make_workflow,
+                                                           .cache_bytes = cache_bytes});
+  resources_ = std::make_unique<WorkerResources>(state_folder + "/scratch", memory_bytes, workers * threads,
+                                                 cache_bytes, EmbeddedCacheFolder(state_folder));
   for (int number = 1; number <= workers; ++number) {
     workers_.push_back(std::make_unique<WorkerService>(*resources_, network_, Format("local-{}", number), threads));
   }

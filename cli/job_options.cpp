@@ -29,6 +29,11 @@ OptimizerMode ModeNamed(const std::string& name) {
   return name == "exhaustive" ? OptimizerMode::kExhaustive : OptimizerMode::kHeuristic;
 }
 
+CacheMode CacheModeNamed(const std::string& name) {
+  if (name == "off") return CacheMode::kOff;
+  return name == "lru" ? CacheMode::kByRecency : CacheMode::kByGain;
+}
+
 std::map<std::string, std::string> NamedEnvironment(const Submission& submission) {
   std::vector<std::string> names(std::begin(kStorageVariables), std::end(kStorageVariables));
   for (const Document* document : {&submission.workflow, &submission.connections}) {
@@ -63,12 +68,13 @@ void SessionOptions::Declare(const Command& command) {
   command.Integer("--workers", workers, 1, kMaxThreads, "Without a cluster: workers in this process [1]");
   command.Integer("--threads", threads, 1, kMaxThreads, "Without a cluster: threads of each worker [all cores in all]");
   command.Bytes("--memory", memory_bytes, "Without a cluster: the memory limit of this process, such as 2GB");
+  command.Bytes("--cache-size", cache_bytes, "Without a cluster: the most that the cache keeps on disk [2GB]");
 }
 
 std::unique_ptr<Session> SessionOptions::Open() const {
   if (cluster.given()) return cluster.Connect();
-  return std::make_unique<Session>(
-      EmbeddedOptions{state_folder, static_cast<int>(workers), static_cast<int>(threads), memory_bytes, make_workflow});
+  return std::make_unique<Session>(EmbeddedOptions{state_folder, static_cast<int>(workers), static_cast<int>(threads),
+                                                   memory_bytes, cache_bytes, make_workflow});
 }
 
 void JobOptions::Declare(const Command& command) {
@@ -78,7 +84,8 @@ void JobOptions::Declare(const Command& command) {
   command.Choice("--optimizer", optimizer, {"heuristic", "exhaustive", "greedy", "off"}, "How to search for a plan");
   command.Integer("--max-states", max_states, 1, 1'000'000, Format("The budget of exhaustive search [{}]", max_states));
   command.Choice("--rebalance", rebalance, {"on", "off"}, "Whether idle workers take over part of running tasks");
-  command.Choice("--cache", cache, {"on", "off"}, "Has no effect: this version keeps no cache");
+  command.Choice("--cache", cache, {"on", "off", "lru"},
+                 "Whether rows that are often computed are kept and used again");
   command.Integer("--split-bytes", split_bytes, 1, INT64_MAX, "Reads inputs in ranges of this size, for tests");
 }
 
@@ -97,7 +104,7 @@ Submission JobOptions::SubmissionOfText(Document workflow) const {
                         .folder = std::filesystem::current_path(),
                         .optimizer = ModeNamed(optimizer),
                         .rebalance = rebalance == "on",
-                        .cache = cache == "on",
+                        .cache = CacheModeNamed(cache),
                         .split_bytes = split_bytes,
                         .max_states = max_states};
   // A path on the command line starts where it was typed, not at the workflow.

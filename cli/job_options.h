@@ -27,6 +27,7 @@ struct SessionOptions {
   int64_t workers = 0;
   int64_t threads = 0;
   int64_t memory_bytes = 0;
+  int64_t cache_bytes = 0;
   WorkflowMaker make_workflow;  // For a job that a command builds itself.
 
   void Declare(const Command& command);

@@ -20,6 +20,7 @@ struct EmbeddedOptions {
   int workers = 0;           // One.
   int threads = 0;           // Of each worker; together, all cores.
   int64_t memory_bytes = 0;  // For the whole process; a share of the machine or its cgroup.
+  int64_t cache_bytes = 0;   // kDefaultCacheBytes.
   WorkflowMaker make_workflow;
 };
 

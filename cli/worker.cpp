@@ -19,6 +19,7 @@ struct Arguments {
   std::string name;
   int64_t threads = 0;
   int64_t memory_bytes = 0;
+  int64_t cache_bytes = kDefaultCacheBytes;
   std::string listen;
   std::string advertise;
   double drain_seconds = 20;
@@ -50,7 +51,7 @@ int RunWorker(const Arguments& arguments) {
   const Bell& stop = StopSignal();
   auto resources = std::make_unique<WorkerResources>(
       arguments.scratch_folder.empty() ? DefaultStateFolder() + "/scratch" : arguments.scratch_folder,
-      arguments.memory_bytes > 0 ? arguments.memory_bytes : DefaultMemoryBytes(), threads);
+      arguments.memory_bytes > 0 ? arguments.memory_bytes : DefaultMemoryBytes(), threads, arguments.cache_bytes);
   auto worker = std::make_unique<WorkerService>(
       *resources, links, arguments.name.empty() ? Format("{}-{}", HostName(), getpid()) : arguments.name, threads);
   std::unique_ptr<HttpServer> http;
@@ -73,10 +74,11 @@ void AddWorkerCommand(const Command& program) {
   command.Text("--master", "HOST:PORT", arguments.remote.address, "The cluster's master", "SLUICE_MASTER");
   command.Text("--key", "FILE", arguments.remote.key_file, "The master's worker.key", "SLUICE_KEY");
   command.Text("--scratch", "DIR", arguments.scratch_folder,
-               "A local disk for shuffle and spill files [$XDG_STATE_HOME/sluice/scratch]");
+               "A local disk for shuffle, spill and cache files [$XDG_STATE_HOME/sluice/scratch]");
   command.Text("--name", "NAME", arguments.name, "Its name in messages [host name and process id]");
   command.Integer("--threads", arguments.threads, 1, kMostThreads, "Tasks at a time [all cores]");
   command.Bytes("--memory", arguments.memory_bytes, "The memory limit, such as 8GB [60% of the machine or cgroup]");
+  command.Bytes("--cache-size", arguments.cache_bytes, "The most that the cache keeps in the scratch folder [2GB]");
   command.Text("--listen", "HOST:PORT", arguments.listen,
                "Where other workers fetch its data [the interface towards the master, any port]");
   command.Text("--advertise", "HOST:PORT", arguments.advertise, "The address that they dial, if that differs");

@@ -23,6 +23,9 @@ struct Origin {
   std::string dataset;
   std::string step;
   Location location;
+  // Of a read in a view that states a `max_age`: that age, and all that defines the read.
+  int64_t max_age_microseconds = 0;
+  std::string definition;
 };
 
 struct Node {

@@ -149,7 +149,7 @@ class Source {
   // Estimates, for planning.
   virtual double rows() const = 0;
   virtual double bytes() const = 0;
-  // Changes whenever the content may have. Empty if that cannot be told, as for a table.
+  // Changes whenever the rows may have, and its first word with the stored data. Empty if unknown, as for a table.
   virtual std::string Fingerprint() const = 0;
 
   // Both arguments outlive the reader.

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <ctime>
 
 #include "common/base/descriptor.h"
 #include "common/base/error.h"
@@ -22,6 +23,15 @@ std::string VersionOf(const struct stat& status) {
                                         status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                                         status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
   return Format("{:x}", Checksum({reinterpret_cast<const char*>(facts.data()), sizeof(facts)}));
+}
+
+// Where times have whole seconds, a file that is just written can change again and keep its version. So that nothing is
+// remembered about it, it gets a suffix that never recurs.
+std::string YouthOf(const struct stat& status) {
+  constexpr time_t kCoarsestTickSeconds = 2;
+  timespec now{};
+  if (status.st_ctim.tv_nsec != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0) return {};
+  return now.tv_sec <= status.st_ctim.tv_sec + kCoarsestTickSeconds ? Format(" {}.{}", now.tv_sec, now.tv_nsec) : "";
 }
 
 bool IsAbsent(int code) { return code == ENOENT || code == ENOTDIR; }
@@ -53,7 +63,7 @@ class LocalInput : public InputFile {
     if (entry_.version.empty()) return;
     struct stat status{};
     if (fstat(file_.number(), &status) != 0) ThrowErrno(ErrorKind::kTransient, "examine", entry_.path);
-    if (VersionOf(status) == entry_.version) return;
+    if (VersionOf(status) == std::string_view(entry_.version).substr(0, entry_.version.find(' '))) return;
     if (status.st_nlink == 0) ThrowInputChanged(entry_.path, "was deleted or replaced");
     ThrowInputChanged(entry_.path, status.st_size < entry_.size ? "was cut short" : "was modified or replaced");
   }
@@ -73,7 +83,7 @@ class LocalFiles : public FileStore {
     if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)) {
       Throw(ErrorKind::kFailed, "{} is a pipe, a socket or a device; only files and folders can be used", path);
     }
-    return FileEntry{path, status.st_size, VersionOf(status), S_ISDIR(status.st_mode)};
+    return FileEntry{path, status.st_size, VersionOf(status) + YouthOf(status), S_ISDIR(status.st_mode)};
   }
 
   std::vector<FolderItem> List(const std::string& folder) const override {

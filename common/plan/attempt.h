@@ -9,6 +9,7 @@
 
 #include "common/base/range.h"
 #include "common/connector/source.h"
+#include "common/plan/cached.h"
 
 namespace sluice {
 
@@ -32,6 +33,16 @@ struct ActivityCounts {
   static auto Fields(auto& self) { return std::tie(self.rows_in, self.rows_out, self.nanoseconds); }
 };
 
+struct OperationCounts {
+  int64_t rows_out = 0;
+  int64_t nanoseconds = 0;
+  int64_t bad_rows = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.rows_out, self.nanoseconds, self.bad_rows); }
+};
+
+inline constexpr const char* kShuffleDiskCounter = "shuffle bytes on disk";
+
 struct TargetReceipt {
   uint32_t target = 0;
   int64_t rows = 0;
@@ -54,6 +65,7 @@ struct AttemptFailure {
     kTransient,       // The range runs again.
     kSchemaOutgrown,  // The job is bound again with `hint` for the stage's source.
     kInputLost,       // The exchange output of attempt `lost_attempt` is gone or damaged.
+    kCacheLost,       // The job starts over without the cache's entry that `hint` names.
   };
 
   Kind kind = Kind::kFailed;
@@ -83,10 +95,14 @@ struct AttemptResult {
   // A limit was full before the end of a scan's range, so that nothing after it in the source can matter. `covered` is
   // the whole range, but `seams->end` does not hold.
   bool ended_early = false;
+  uint32_t stage = 0;
+  std::vector<OperationCounts> operations;  // Of the stage's input, and then of each of its operations.
+  std::map<uint32_t, CachePart> kept;       // By KeepOp::fill, unless it gave up.
 
   static auto Fields(auto& self) {
     return std::tie(self.covered, self.seams, self.failure, self.rows_read, self.receipts, self.outputs, self.rejected,
-                    self.rejects_receipt, self.activities, self.counters, self.spilled_bytes, self.ended_early);
+                    self.rejects_receipt, self.activities, self.counters, self.spilled_bytes, self.ended_early,
+                    self.stage, self.operations, self.kept);
   }
 };
 

@@ -6,6 +6,16 @@
 
 namespace sluice {
 
+const ScanInput* Stage::SourceScan() const {
+  const auto* scan = std::get_if<ScanInput>(&input);
+  return scan != nullptr && !scan->cached ? scan : nullptr;
+}
+
+const CachedInput* Stage::Cached() const {
+  const auto* scan = std::get_if<ScanInput>(&input);
+  return scan != nullptr && scan->cached ? &*scan->cached : nullptr;
+}
+
 std::vector<ExchangeId> Stage::Reads(const std::vector<Exchange>& exchanges) const {
   std::set<ExchangeId> ids;
   if (const auto* from = std::get_if<ExchangeInput>(&input)) ids.insert(from->exchange);
@@ -24,6 +34,11 @@ std::vector<ExchangeId> Stage::Writes() const {
     if (const auto* send = std::get_if<ExchangeOp>(&operation.op)) ids.insert(send->exchange);
   }
   return {ids.begin(), ids.end()};
+}
+
+void ScanTally::Add(int64_t rows, const Counters& more) {
+  rows_read += rows;
+  for (const auto& [name, count] : more) counters[name] += count;
 }
 
 Schema RejectSchema() {

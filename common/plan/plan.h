@@ -9,6 +9,7 @@
 
 #include "common/connector/server.h"
 #include "common/expr/expr.h"
+#include "common/plan/cached.h"
 
 namespace sluice {
 
@@ -145,17 +146,26 @@ struct WriteOp {
   static auto Fields(auto& self) { return std::tie(self.target); }
 };
 
+// Copies its output columns into the cache, as far as there is room.
+struct KeepOp {
+  uint32_t fill = 0;  // Tells the plan's new entries apart.
+  static auto Fields(auto& self) { return std::tie(self.fill); }
+};
+
 // A node in a stage's tree. Each batch that it emits goes to all its consumers, so shared work is done once.
 struct Operation {
   std::variant<LoadOp, SelectOp, ComputeOp, UnnestOp, JoinOp, AggregateOp, FirstRowOp, SortOp, WindowOp, ExchangeOp,
-               WriteOp>
+               WriteOp, KeepOp>
       op;
   int32_t input = -1;     // An earlier operation of the stage, or -1 for the stage's input.
   Layout output;          // Any of its input's columns and those that it makes; the rest are dropped here.
   uint32_t activity = 0;  // The index in Plan::activities under which its rows, time and bad rows count.
   ColumnId position = 0;  // The input column that holds a bad row's position; 0 if there is none.
+  int32_t spot = -1;      // Under which the cache counts its cost (see master/cache/trace.h), if at all.
 
-  static auto Fields(auto& self) { return std::tie(self.op, self.input, self.output, self.activity, self.position); }
+  static auto Fields(auto& self) {
+    return std::tie(self.op, self.input, self.output, self.activity, self.position, self.spot);
+  }
 };
 
 // Rows on their way between stages, in buckets. A bucket's rows are read in the order of their producers (by stage,
@@ -189,7 +199,10 @@ struct ScanInput {
   ScanRequest request;
   ColumnId position = 0;  // A bigint: the source's position_base plus the reader's position. 0 if unwanted.
   uint32_t activity = 0;
-  static auto Fields(auto& self) { return std::tie(self.source, self.request, self.position, self.activity); }
+  std::optional<CachedInput> cached;  // The source then only locates bad rows, and `activity` may be of any kind.
+  static auto Fields(auto& self) {
+    return std::tie(self.source, self.request, self.position, self.activity, self.cached);
+  }
 };
 
 // Its units are the buckets. The operations run to their end, and start afresh, for each bucket.
@@ -206,13 +219,19 @@ struct Stage {
   double bytes = 0;                  // An estimate of the input, for sizing the first tasks.
   bool deterministic = true;         // Whether a range that runs again gives the same rows.
   int64_t max_attempts = INT64_MAX;  // At once, for the sake of a server's connections.
+  int32_t spot = -1;                 // As in Operation, for a scan and its loads.
+  bool only_fills = false;           // It serves the cache alone, so neither its counts nor its failures are the job's.
 
+  // Null unless it scans a source itself, and not cached rows.
+  const ScanInput* SourceScan() const;
+  const CachedInput* Cached() const;
   // The exchanges that it reads (input, build sides, samples) and writes, ascending.
   std::vector<ExchangeId> Reads(const std::vector<Exchange>& exchanges) const;
   std::vector<ExchangeId> Writes() const;
 
   static auto Fields(auto& self) {
-    return std::tie(self.input, self.operations, self.units, self.bytes, self.deterministic, self.max_attempts);
+    return std::tie(self.input, self.operations, self.units, self.bytes, self.deterministic, self.max_attempts,
+                    self.spot, self.only_fills);
   }
 };
 
@@ -252,6 +271,15 @@ struct RejectPolicy {
 // dataset, step, file, line, column, reason, raw
 Schema RejectSchema();
 
+// What the scans that the cache spares a job would have counted.
+struct ScanTally {
+  int64_t rows_read = 0;
+  Counters counters;
+
+  void Add(int64_t rows, const Counters& more);
+  static auto Fields(auto& self) { return std::tie(self.rows_read, self.counters); }
+};
+
 struct Plan {
   std::vector<PlannedSource> sources;
   std::vector<PlannedTarget> targets;
@@ -261,13 +289,15 @@ struct Plan {
   std::optional<RejectPolicy> rejects;  // Without it, the first bad row fails the job.
   std::string explanation;              // For people: an encoded Explanation.
   std::vector<CursorMove> cursors;      // For the master's store, once the targets are published.
+  ScanTally spared;
+  std::string cache_notes;  // The master's own, on what to learn from the run.
 
   // Not stored: they give up the snapshots that the master holds for the sources, as destroying them does.
   std::vector<std::function<void()>> releases;
 
   static auto Fields(auto& self) {
     return std::tie(self.sources, self.targets, self.exchanges, self.stages, self.activities, self.rejects,
-                    self.explanation, self.cursors);
+                    self.explanation, self.cursors, self.spared, self.cache_notes);
   }
 };
 

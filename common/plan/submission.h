@@ -10,6 +10,9 @@ namespace sluice {
 
 enum class OptimizerMode : uint8_t { kHeuristic, kExhaustive, kOff, kGreedy };
 
+// kByRecency keeps whatever was used last, as a baseline for measurements.
+enum class CacheMode : uint8_t { kOff, kByGain, kByRecency };
+
 enum class Purpose : uint8_t {
   kRun,
   kAnalyze,  // Runs everything and publishes nothing.
@@ -40,7 +43,7 @@ struct Submission {
 
   OptimizerMode optimizer = OptimizerMode::kHeuristic;
   bool rebalance = true;
-  bool cache = true;
+  CacheMode cache = CacheMode::kByGain;
   int64_t split_bytes = 0;      // If positive, scans run in ranges of this many units.
   int64_t max_states = 50'000;  // For exhaustive search.
   std::string rejects;          // From --rejects: a path in place of the workflow's own; empty if not given.

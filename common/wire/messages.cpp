@@ -70,6 +70,7 @@ void Put(const Report& report, proto::Report::Builder out) {
   out.setAddress(AsText(report.profile.address));
   out.setThreads(report.profile.threads);
   out.setMemoryBytes(report.profile.memory_bytes);
+  out.setCacheBytes(report.profile.cache_bytes);
   out.setDraining(report.draining);
   out.setLeaving(report.leaving);
   out.setTransferBytesPerSecond(report.transfer_bytes_per_second);
@@ -83,7 +84,7 @@ Report Get(proto::Report::Reader in) {
   Report report{in.getWorker(),
                 in.getSequence(),
                 Get(in.getSeen()),
-                {Get(in.getName()), Get(in.getAddress()), in.getThreads(), in.getMemoryBytes()},
+                {Get(in.getName()), Get(in.getAddress()), in.getThreads(), in.getMemoryBytes(), in.getCacheBytes()},
                 in.getDraining(),
                 in.getLeaving(),
                 in.getTransferBytesPerSecond()};
@@ -154,12 +155,14 @@ void Put(const Orders& orders, proto::Orders::Builder out) {
   for (unsigned index = 0; index < runs.size(); ++index) Put(orders.runs[index], runs[index]);
   auto tasks = out.initTasks(orders.tasks.size());
   for (unsigned index = 0; index < tasks.size(); ++index) Put(orders.tasks[index], tasks[index]);
+  if (orders.cached_files) out.setCachedFiles(AsData(Encode(*orders.cached_files)));
 }
 
 Orders Get(proto::Orders::Reader in) {
   Orders orders{Get(in.getStamp()), in.getIdleReportSeconds(), in.getBusyReportSeconds(), in.getLeaseSeconds()};
   for (const auto run : in.getRuns()) orders.runs.push_back(Get(run));
   for (const auto task : in.getTasks()) orders.tasks.push_back(Get(task));
+  if (in.hasCachedFiles()) orders.cached_files = Decode<std::vector<std::string>>(Get(in.getCachedFiles()));
   return orders;
 }
 

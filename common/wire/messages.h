@@ -36,6 +36,7 @@ struct WorkerProfile {
   std::string address;  // Of its shuffle socket; empty for an embedded worker.
   int32_t threads = 1;
   int64_t memory_bytes = 0;
+  int64_t cache_bytes = 0;
 };
 
 struct AttemptReport {
@@ -107,6 +108,8 @@ struct Orders {
   double lease_seconds = 0;
   std::vector<RunOrder> runs;
   std::vector<Task> tasks;
+  // The cached files to keep, besides those of its runs. Said after a change, until the worker has heard it.
+  std::optional<std::vector<std::string>> cached_files;
 };
 
 // From a client to the master (see requests.h), or from a worker to another's shuffle socket. May be repeated.

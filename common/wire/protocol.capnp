@@ -53,6 +53,7 @@ struct Report {
   transferBytesPerSecond @9 :Float64;
   attempts @10 :List(AttemptReport);
   runs @11 :List(Text);
+  cacheBytes @12 :Int64;
 }
 
 struct InputPart {
@@ -92,6 +93,7 @@ struct Orders {
   leaseSeconds @3 :Float64;
   runs @4 :List(RunOrder);
   tasks @5 :List(Task);
+  cachedFiles @6 :Data;
 }
 
 struct Request {

@@ -54,6 +54,20 @@ struct WorkersRequest {
   static auto Fields(auto& /*self*/) { return std::tie(); }
 };
 
+struct CacheListRequest {
+  static constexpr std::string_view kKind = "cache";
+  using Answer = std::vector<CacheEntryStatus>;
+
+  static auto Fields(auto& /*self*/) { return std::tie(); }
+};
+
+struct CacheClearRequest {
+  static constexpr std::string_view kKind = "clear cache";
+  using Answer = int64_t;  // The entries that there were.
+
+  static auto Fields(auto& /*self*/) { return std::tie(); }
+};
+
 // Where a master serves its status page.
 struct PageLocation {
   std::string scheme;  // Empty if it has none.

@@ -117,4 +117,22 @@ struct WorkerStatus {
 
 std::string_view StateName(WorkerStatus::State state);
 
+struct CacheEntryStatus {
+  std::string name;
+  std::string dataset;
+  std::string step;  // After which its rows stand.
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t bytes = 0;
+  int64_t uses = 0;
+  int64_t hits = 0;
+  double gain_seconds = 0;  // Of one core, over all those uses.
+  int64_t used_microseconds = 0;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.name, self.dataset, self.step, self.rows, self.columns, self.bytes, self.uses, self.hits,
+                    self.gain_seconds, self.used_microseconds);
+  }
+};
+
 }  // namespace sluice

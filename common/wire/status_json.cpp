@@ -88,6 +88,25 @@ std::string JobsJson(const std::vector<JobStatus>& jobs) {
   return json.Take();
 }
 
+std::string CacheJson(const std::vector<CacheEntryStatus>& entries) {
+  JsonWriter json;
+  json.Array(entries, [&](const CacheEntryStatus& entry) {
+    json.Object([&] {
+      json.Member("entry", entry.name);
+      json.Member("dataset", entry.dataset);
+      json.Member("step", entry.step);
+      json.Member("rows", entry.rows);
+      json.Member("columns", entry.columns);
+      json.Member("bytes", entry.bytes);
+      json.Member("uses", entry.uses);
+      json.Member("hits", entry.hits);
+      json.Member("gain_seconds", entry.gain_seconds);
+      json.Member("used", TimeText(entry.used_microseconds) + "Z");
+    });
+  });
+  return json.Take();
+}
+
 std::string WorkersJson(const std::vector<WorkerStatus>& workers) {
   JsonWriter json;
   json.Array(workers, [&](const WorkerStatus& worker) { WriteWorker(worker, json); });

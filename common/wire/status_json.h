@@ -21,5 +21,6 @@ void WriteSummaryMembers(const JobStatus& status, JsonWriter& json);
 std::string JobJson(const JobStatus& status);
 std::string JobsJson(const std::vector<JobStatus>& jobs);
 std::string WorkersJson(const std::vector<WorkerStatus>& workers);
+std::string CacheJson(const std::vector<CacheEntryStatus>& entries);
 
 }  // namespace sluice

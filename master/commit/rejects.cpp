@@ -139,10 +139,10 @@ std::string DescribeBadRow(const Plan& plan, BadRow row) {
 
 void CheckRejectLimit(const Plan& plan, std::span<const AttemptResult> results) {
   int64_t rejected = 0;
-  int64_t read = 0;
+  int64_t read = plan.spared.rows_read;
   for (const AttemptResult& result : results) {
     rejected += result.rejected;
-    read += result.rows_read;
+    if (!plan.stages[result.stage].only_fills) read += result.rows_read;
   }
   const RejectPolicy& policy = plan.rejects.value();
   // A row may fail in several branches, so that even "100%" could be passed. The margin keeps 29% of 100 rows at 29.

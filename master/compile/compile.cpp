@@ -37,6 +37,7 @@ Plan Compile(const Submission& submission, const CompileContext& context, const 
   for (NodeId id = 0; id < plan.activities.size() && !preview; ++id) {
     plan.activities[id].statistics_key = statistics.KeyFor(optimized, id);
   }
+  if (context.use_cache) context.use_cache(optimized.best.workflow, plan);
   NarrowScans(optimized.best.workflow, context.slots, plan);
   Explanation explanation = Explain(optimized, plan);
   explanation.search_seconds = search_time.count();

@@ -21,8 +21,9 @@ struct Rights;
 struct Lessons {
   std::map<std::string, std::vector<std::string>> hints;  // By PlannedSource::dataset, from SchemaOutgrown.
   bool broadcast_outgrown = false;                        // An exchange passed its max_bytes.
+  std::vector<std::string> lost_entries;                  // Of the cache.
 
-  static auto Fields(auto& self) { return std::tie(self.hints, self.broadcast_outgrown); }
+  static auto Fields(auto& self) { return std::tie(self.hints, self.broadcast_outgrown, self.lost_entries); }
 };
 
 struct CompileContext {
@@ -34,6 +35,12 @@ struct CompileContext {
   // Reads a record of the master's store; may be empty.
   std::function<std::optional<std::string>(const std::string& key)> read_record;
   WorkflowMaker make_workflow;  // Usually empty.
+
+  // The workers that may hold cached rows, as in CachePart, with their speeds: 0 for one that cannot be used now.
+  std::map<uint64_t, double> holders;
+  int64_t cache_bytes = 0;  // What they can hold together.
+  // Makes a plan read from the cache and fill it; may be empty.
+  std::function<void(const Workflow& optimized, Plan& plan)> use_cache;
 };
 
 // The workflow as it is written.

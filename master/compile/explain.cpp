@@ -44,8 +44,10 @@ void ExplainScan(const Workflow& workflow, const Plan& plan, const ScanInput& sc
 
 ExplainedStage ExplainStage(const Workflow& workflow, const Plan& plan, const Stage& stage) {
   ExplainedStage explained;
-  if (const auto* scan = std::get_if<ScanInput>(&stage.input)) {
+  if (const ScanInput* scan = stage.SourceScan()) {
     ExplainScan(workflow, plan, *scan, explained);
+  } else if (const CachedInput* cached = stage.Cached()) {
+    explained.input = "reads cache entry " + cached->entry;
   } else {
     explained.input = "reads " + ExchangeName(plan, std::get<ExchangeInput>(stage.input).exchange);
   }
@@ -56,6 +58,8 @@ ExplainedStage ExplainStage(const Workflow& workflow, const Plan& plan, const St
       explained.outputs.push_back("fills " + ExchangeName(plan, send->exchange));
     } else if (const auto* write = std::get_if<WriteOp>(&operation.op)) {
       explained.outputs.push_back("writes " + plan.targets[write->target].dataset);
+    } else if (std::holds_alternative<KeepOp>(operation.op)) {
+      explained.outputs.emplace_back("fills the cache");
     } else if (const auto* join = std::get_if<JoinOp>(&operation.op)) {
       const bool broadcast = plan.exchanges[join->build].kind == Exchange::Kind::kGather;
       explained.notes.push_back(Format("{} join with {}, from exchange {}", broadcast ? "broadcast" : "shuffle",

@@ -49,7 +49,7 @@ void LoadPartials(const AggregateOp& aggregate, const ColumnTable& columns, Stag
 
 bool IsScannedOnce(const Plan& plan, uint32_t source) {
   return std::ranges::count_if(plan.stages, [&](const Stage& stage) {
-           const auto* scan = std::get_if<ScanInput>(&stage.input);
+           const ScanInput* scan = stage.SourceScan();
            return scan != nullptr && scan->source == source;
          }) == 1;
 }
@@ -58,7 +58,7 @@ bool IsScannedOnce(const Plan& plan, uint32_t source) {
 
 void NarrowScans(const Workflow& workflow, int slots, Plan& plan) {
   for (Stage& stage : plan.stages) {
-    const auto* scan = std::get_if<ScanInput>(&stage.input);
+    const ScanInput* scan = stage.SourceScan();
     if (scan == nullptr) continue;
     const Source* source = AsRead(*workflow.nodes[scan->activity].activity)->source.get();
     const auto* narrowing = dynamic_cast<const NarrowingSource*>(source);

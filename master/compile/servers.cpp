@@ -118,7 +118,7 @@ int64_t MaxConnections(const Connector& connector) {
 
 void LimitConnections(const Workflow& workflow, Plan& plan) {
   for (Stage& stage : plan.stages) {
-    if (const auto* scan = std::get_if<ScanInput>(&stage.input)) {
+    if (const ScanInput* scan = stage.SourceScan()) {
       stage.max_attempts = MaxConnections(*AsRead(*workflow.nodes[scan->activity].activity)->source);
     }
     for (const Operation& operation : stage.operations) {

@@ -12,6 +12,7 @@
 #include "common/base/descriptor.h"
 #include "common/base/strings.h"
 #include "common/io/file_store.h"
+#include "common/text/parse_scalar.h"
 #include "master/catalog/catalog.h"
 #include "master/catalog/hiding.h"
 #include "master/parse/datasets.h"
@@ -22,13 +23,14 @@ namespace {
 using Shape = OptionSpec::Shape;
 
 constexpr size_t kMaxViewDepth = 32;
+constexpr int64_t kLongestAgeMicroseconds = 366LL * 24 * 3600 * 1'000'000;
 constexpr std::string_view kOwnDataset = "result";  // Of a file whose input and steps stand at its top.
 
 constexpr OptionSpec kUseOptions[] = {{"name", Shape::kText, "A stored view.", {}, true},
                                       {"params", Shape::kMap, "Values for the view's parameters."}};
 
 constexpr std::string_view kHeadingKeys[] = {"name", "level", "source", "description"};
-constexpr std::string_view kWorkflowKeys[] = {"parameters", "params", "connections", "datasets", "rejects"};
+constexpr std::string_view kWorkflowKeys[] = {"parameters", "params", "connections", "datasets", "rejects", "max_age"};
 
 Option& MapAt(Option& root, const std::string& key) {
   const auto found = std::ranges::find(root.items, key, &Option::key);
@@ -99,10 +101,35 @@ void MoveIntoView(Workflow& workflow, size_t first, const std::string& prefix, L
     std::shared_ptr<const Origin>& origin = moved[node.origin];
     const std::string& dataset = node.origin->dataset;
     if (origin == nullptr) {
-      origin =
-          std::make_shared<Origin>(Origin{IsInView(dataset) ? dataset : prefix + dataset, node.origin->step, location});
+      Origin inside = *node.origin;
+      if (!IsInView(dataset)) inside.dataset = prefix + dataset;
+      inside.location = location;
+      origin = std::make_shared<Origin>(std::move(inside));
     }
     node.origin = origin;
+  }
+}
+
+// 0 if the view states none.
+int64_t MaxAgeOf(const Option& root) {
+  const Option* option = root.Find("max_age");
+  if (option == nullptr) return 0;
+  const std::optional<Interval> age = ParseInterval(option->AsText());
+  const Int128 microseconds = age ? TotalMicroseconds(*age) : 0;
+  if (microseconds <= 0 || microseconds > kLongestAgeMicroseconds) {
+    option->Fail("'max_age' takes a time such as 30s, 10m or 2h, up to a year; not {}", Quoted(option->text));
+  }
+  return static_cast<int64_t>(microseconds);
+}
+
+// Lets the cache stand in for the reads among the view's own nodes, from `first` on, for that long.
+void AllowAge(Workflow& workflow, size_t first, int64_t microseconds, const ViewDefinition& definition) {
+  for (Node& node : std::span(workflow.nodes).subspan(first)) {
+    if (AsRead(*node.activity) == nullptr || IsInView(node.origin->dataset)) continue;
+    Origin origin = *node.origin;
+    origin.max_age_microseconds = microseconds;
+    origin.definition = Encode(definition);
+    node.origin = std::make_shared<Origin>(std::move(origin));
   }
 }
 
@@ -204,7 +231,12 @@ Relation ViewBinder::BindDefinition(Draft& draft, const Call& call, const std::s
   const absl::Cleanup give_back = [&] { std::swap(draft, binder.draft()); };
   const Option name{.text = definition.dataset.empty() ? datasets.items.back().key : definition.dataset};
   Relation relation;
-  view.diagnostics().Attempt({}, [&] { relation = binder.Dataset(name); });
+  view.diagnostics().Attempt({}, [&] {
+    Workflow& workflow = binder.draft().workflow;
+    const size_t first = workflow.nodes.size();
+    relation = binder.Dataset(name);
+    if (const int64_t age = MaxAgeOf(view.root())) AllowAge(workflow, first, age, definition);
+  });
   view.diagnostics().ThrowIfAny();
 
   if (author_.described != nullptr && in_progress_.size() == 1) {

@@ -62,6 +62,7 @@ struct Use {
     }
   }
   void operator()(const ExchangeOp& /*send*/) {}
+  void operator()(const KeepOp& /*keep*/) {}
   void operator()(const WriteOp& /*write*/) { can_fail = true; }
 };
 

@@ -199,6 +199,14 @@ void Cluster::Enrol(Run& run, Worker& worker) {
   worker.runs.insert(run.name);
 }
 
+void Cluster::SetCachedFiles(std::map<WorkerId, std::vector<std::string>> files) {
+  cached_files_ = std::move(files);
+  for (const auto& [id, worker] : roster.all()) {
+    roster.at(id).cache_told.reset();
+    Touch(id);
+  }
+}
+
 void Cluster::SendOrders() {
   for (const WorkerId id : std::exchange(touched_, {})) {
     if (Worker* worker = roster.Find(id)) effects.orders.emplace_back(id, OrdersFor(*worker));
@@ -216,6 +224,11 @@ Orders Cluster::OrdersFor(Worker& worker) {
                            std::move(worker.discarded[name])});
   }
   worker.discarded.clear();
+  if (!worker.cache_told) worker.cache_told = stamp_;
+  if (worker.seen < *worker.cache_told) {
+    const auto files = cached_files_.find(worker.id);
+    orders.cached_files = files != cached_files_.end() ? files->second : std::vector<std::string>();
+  }
   for (const AttemptId id : worker.attempts) {
     const Attempt& attempt = attempts.at(id);
     orders.tasks.push_back({id, attempt.assignment, attempt.split});

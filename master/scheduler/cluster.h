@@ -120,6 +120,7 @@ class Cluster {
   void Settle(Run& run);
   void Discard(const Run& run, WorkerId worker, AttemptId attempt);
   void Enrol(Run& run, Worker& worker);
+  void SetCachedFiles(std::map<WorkerId, std::vector<std::string>> files);
   // The worker will get new orders.
   void Touch(WorkerId worker) { touched_.insert(worker); }
   void SendOrders();
@@ -148,6 +149,7 @@ class Cluster {
   int promised_slots_ = 0;
   int yielding_ = 0;
   std::set<WorkerId> touched_;
+  std::map<WorkerId, std::vector<std::string>> cached_files_;
   std::map<std::string, int> closing_;  // How many workers each closed run waits for.
 };
 

@@ -64,9 +64,14 @@ struct CancelAsked {
   JobId job;
 };
 
+// The files that the cache's entries now consist of, by the worker that holds them.
+struct CacheChanged {
+  std::map<WorkerId, std::vector<std::string>> files;
+};
+
 struct Tick {};
 
-using Event = std::variant<Started, Submitted, CancelAsked, Report, ActionDone, Tick>;
+using Event = std::variant<Started, Submitted, CancelAsked, Report, ActionDone, CacheChanged, Tick>;
 
 // The records must be stored before anything else is done.
 struct Effects {

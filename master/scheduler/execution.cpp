@@ -16,9 +16,15 @@ int64_t Sum(const std::vector<int64_t>& numbers) { return std::accumulate(number
 
 // The dataset that a stage's first step belongs to.
 std::string DatasetOf(const Plan& plan, const Stage& stage) {
-  if (const auto* scan = std::get_if<ScanInput>(&stage.input)) return plan.sources[scan->source].dataset;
+  if (const ScanInput* scan = stage.SourceScan()) return plan.sources[scan->source].dataset;
   const size_t activity = stage.operations.empty() ? SIZE_MAX : stage.operations.front().activity;
   return activity < plan.activities.size() ? plan.activities[activity].dataset : "";
+}
+
+Setback::Kind SetbackOf(const AttemptFailure& failure) {
+  if (failure.kind == AttemptFailure::Kind::kCacheLost) return Setback::Kind::kCacheLost;
+  return failure.kind == AttemptFailure::Kind::kSchemaOutgrown ? Setback::Kind::kSchemaOutgrown
+                                                               : Setback::Kind::kFailure;
 }
 
 }  // namespace
@@ -138,8 +144,7 @@ void Execution::Prove(StageId stage) {
     return;
   }
   const AttemptFailure& failure = *stop->result.failure;
-  const bool outgrown = failure.kind == AttemptFailure::Kind::kSchemaOutgrown;
-  SetBack({outgrown ? Setback::Kind::kSchemaOutgrown : Setback::Kind::kFailure, stage, failure});
+  SetBack({SetbackOf(failure), stage, failure});
 }
 
 void Execution::CountBytes(const AttemptResult& result, int sign) {

@@ -24,6 +24,7 @@ struct Setback {
     kFailure,
     kSchemaOutgrown,
     kBroadcastOutgrown,
+    kCacheLost,
     kInconsistent,  // Rows are lost that others have read, and that would come out differently a second time.
   };
 

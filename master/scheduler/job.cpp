@@ -19,8 +19,25 @@ CompileContext ShapeOf(const Roster& roster) {
   for (const auto& [id, worker] : roster.all()) {
     const int64_t bytes = worker.profile.memory_bytes;
     if (worker.is_usable() && (context.memory_bytes == 0 || bytes < context.memory_bytes)) context.memory_bytes = bytes;
+    context.holders[id] = worker.is_usable() ? worker.speed : 0;
+    context.cache_bytes += worker.profile.cache_bytes;
   }
   return context;
+}
+
+// Computing cached rows again beats waiting for a worker that holds them and does not answer.
+std::optional<Setback> FindSilentHolder(const Run& run, Roster& roster) {
+  for (StageId stage = 0; stage < run.paces.size(); ++stage) {
+    const CachedInput* cached = run.execution.plan().stages[stage].Cached();
+    if (cached == nullptr || run.execution.ledger(stage).complete()) continue;
+    for (const CachePart& part : cached->parts) {
+      const Worker* holder = roster.Find(part.holder);
+      if (part.holder == 0 || (holder != nullptr && !holder->silent)) continue;
+      return Setback{
+          Setback::Kind::kCacheLost, stage, {.message = "their worker does not answer", .hint = cached->entry}};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -181,6 +198,9 @@ void Job::Prepared() {
 
 void Job::WatchRun() {
   if (const std::optional<Setback> setback = run_->execution.setback()) return MeetSetback(*setback);
+  if (cluster_.now >= run_->held_until) {
+    if (const std::optional<Setback> setback = FindSilentHolder(*run_, cluster_.roster)) return MeetSetback(*setback);
+  }
   if (!run_->execution.complete()) return;
   if (submission_->purpose == Purpose::kAnalyze) return Stop(JobState::kSucceeded);
   Begin(Phase::kAssembling, Action::Kind::kAssemble).results = run_->execution.Results();
@@ -206,6 +226,10 @@ void Job::MeetSetback(const Setback& setback) {
     case Setback::Kind::kBroadcastOutgrown:
       if (std::exchange(lessons.broadcast_outgrown, true)) return Fail("one side of a join is too large to broadcast");
       AddNote(header_.status, "started over, since one side of a join was too large to broadcast");
+      break;
+    case Setback::Kind::kCacheLost:
+      lessons.lost_entries.push_back(setback.failure.hint);
+      AddNote(header_.status, "started over without some cached rows: " + setback.failure.message);
       break;
     case Setback::Kind::kInconsistent: {
       const std::string cause = "rows were lost that would come out differently if they were made again";

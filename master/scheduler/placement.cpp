@@ -99,6 +99,7 @@ class Placer {
   }
 
   bool TryStart(Run& run, StageId stage) {
+    if (TryStartOnHolder(run, stage)) return true;
     const Portion& next = *run.execution.ledger(stage).Next();
     // A job that has no thread at all may take one more than a worker has, so that a small job need not wait.
     Worker* worker = PickWorker(run, next.strikes, run.attempts.empty() && run.busy_seconds < kTurnSeconds ? 1 : 0);
@@ -107,6 +108,29 @@ class Placer {
     if (WouldHoldUp(run, stage, *worker, units)) return false;
     cluster_.Start(run, stage, *worker, run.execution.Take(stage, units));
     return true;
+  }
+
+  // Cached rows are read where they are, if a thread is free there. Other workers have to fetch them.
+  bool TryStartOnHolder(Run& run, StageId stage) {
+    const CachedInput* cached = run.execution.plan().stages[stage].Cached();
+    const Portion& next = *run.execution.ledger(stage).Next();
+    if (cached == nullptr || next.whole || next.strikes > 0) return false;
+    int64_t end = 0;
+    size_t left = kCandidates;
+    for (const CachePart& part : cached->parts) {
+      const int64_t begin = std::max(next.range.begin, std::exchange(end, end + part.blocks));
+      if (begin >= end) continue;
+      if (left-- == 0) break;
+      Worker* holder = roster_.Find(part.holder);
+      if (holder == nullptr || !holder->is_usable() || holder->free_threads() <= 0) continue;
+      const int64_t units = std::min(end - begin, PieceUnits(run, stage, *holder));
+      if (WouldHoldUp(run, stage, *holder, units)) continue;
+      const std::optional<Portion> portion = run.execution.TryTake(stage, {begin, begin + units});
+      if (!portion) continue;
+      cluster_.Start(run, stage, *holder, *portion);
+      return true;
+    }
+    return false;
   }
 
   // Passes over the best `promised` threads, as far as it looks, since they will be taken by then.

@@ -35,6 +35,7 @@ struct Worker {
   std::vector<std::string> held_runs;    // Those that it has said it holds.
   std::map<std::string, Stamp> closing;  // Runs that it may still be working on, with the last orders to list them.
   std::map<std::string, std::vector<AttemptId>> discarded;  // By run, for its next orders.
+  std::optional<Stamp> cache_told;  // The first orders to list its cached files as they are now.
 
   bool is_usable() const { return greeted && !silent && !draining; }
   int free_threads() const { return profile.threads - static_cast<int>(attempts.size()); }

@@ -90,6 +90,8 @@ class Scheduler::Machine {
     if (scheduler::Job* job = Find(done.job)) job->Finish(std::move(done));
   }
 
+  void Handle(CacheChanged changed) { cluster.SetCachedFiles(std::move(changed.files)); }
+
   void Handle(Tick /*tick*/) { scheduler::CheckLeases(cluster); }
 
   double last_step_at_ = std::numeric_limits<double>::infinity();

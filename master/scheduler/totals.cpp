@@ -49,8 +49,10 @@ void FillProgress(const Execution& execution, const std::vector<int64_t>& done_u
 
 void FillTotals(const Cluster& cluster, const Run& run, JobStatus& status) {
   const Plan& plan = run.execution.plan();
-  status.rows_read = status.rejected = status.spilled_bytes = status.shuffled_bytes = 0;
-  status.counters.clear();
+  status.rejected = status.spilled_bytes = status.shuffled_bytes = 0;
+  status.rows_read = plan.spared.rows_read;
+  status.counters = plan.spared.counters;
+  status.cache_hits = std::ranges::count_if(plan.stages, &Stage::Cached);
   status.targets.clear();
   status.activities.clear();
   for (const ActivityLabel& label : plan.activities) status.activities.push_back({label, {}});
@@ -59,19 +61,21 @@ void FillTotals(const Cluster& cluster, const Run& run, JobStatus& status) {
   std::vector<int64_t> done_units;
   for (StageId stage = 0; stage < plan.stages.size(); ++stage) {
     const Ledger& ledger = run.execution.ledger(stage);
-    for (const auto& [begin, entry] : ledger.accepted()) AddResult(entry.result, target_rows, status);
     done_units.push_back(ledger.accepted_units());
+    if (plan.stages[stage].only_fills) continue;
+    for (const auto& [begin, entry] : ledger.accepted()) AddResult(entry.result, target_rows, status);
   }
   for (size_t target = 0; target < target_rows.size(); ++target) {
     status.targets.emplace(plan.targets[target].dataset, target_rows[target]);
   }
   for (const auto& [finish_at, id] : run.by_finish) {
     const Attempt& attempt = cluster.attempts.at(id);
+    done_units[attempt.stage] += attempt.claimed - attempt.portion.range.begin;
+    if (plan.stages[attempt.stage].only_fills) continue;
     status.rows_read += attempt.rows_read;
     for (const auto& [activity, rows] : attempt.rows_out) {
       if (activity < status.activities.size()) status.activities[activity].counts.rows_out += rows;
     }
-    done_units[attempt.stage] += attempt.claimed - attempt.portion.range.begin;
   }
   FillProgress(run.execution, done_units, status);
 }

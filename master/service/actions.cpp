@@ -46,6 +46,15 @@ void PlanOnce(const Action& action, const ActionContext& context, ActionDone& do
   if (cluster.memory_bytes == 0) cluster.memory_bytes = context.least_cluster.memory_bytes;
   cluster.make_workflow = context.least_cluster.make_workflow;
   cluster.read_record = [&](const std::string& key) { return context.store.Get(key); };
+  if (context.neighbours != nullptr) {
+    cluster.holders = {{0, 1}};
+    cluster.cache_bytes = context.least_cluster.cache_bytes;
+  }
+  if (action.submission->purpose == Purpose::kRun && action.submission->cache != CacheMode::kOff) {
+    cluster.use_cache = [&](const Workflow& workflow, Plan& plan) {
+      context.cache.Apply(workflow, action.submission->cache, cluster, plan);
+    };
+  }
   done.plan = std::make_shared<const Plan>(Compile(*action.submission, cluster, context.rights));
   if (action.submission->purpose == Purpose::kRun) done.targets = TargetNames(*done.plan);
 }
@@ -76,11 +85,12 @@ void PerformOnce(const Action& action, const ActionContext& context, ActionDone&
       return;
     case Action::Kind::kPrepare:
       CheckCursors(context.store, action.plan->cursors);
+      context.cache.MakeRoom(*action.plan, action.job);
       return PrepareTargets(*action.plan, action.run);
     case Action::Kind::kAssemble:
       context.store.OpenAhead();
       done.assembled = AssembleTargets(*action.plan, action.run, action.results);
-      return;
+      return context.cache.Learn(*action.plan, action.results);
     case Action::Kind::kPublish:
       PublishTargets(*action.plan, action.run, action.assembled);
       return StoreCursors(context.store, action.plan->cursors);
@@ -88,6 +98,7 @@ void PerformOnce(const Action& action, const ActionContext& context, ActionDone&
       done.message = DescribeFailure(*action.plan, action.failure);
       return;
     case Action::Kind::kClean:
+      context.cache.Tidy(*action.plan, action.job);
       return Clean(action, context.store);
   }
 }

@@ -1,6 +1,7 @@
 // Carries out the scheduler's slow actions.
 #pragma once
 
+#include "master/cache/cache.h"
 #include "master/catalog/rights.h"
 #include "master/scheduler/events.h"
 #include "master/service/neighbours.h"
@@ -10,6 +11,7 @@ namespace sluice {
 
 struct ActionContext {
   Store& store;
+  Cache& cache;
   // Jobs are planned for at least this many workers and threads, and for this memory until a worker has joined.
   CompileContext least_cluster;
   Rights rights;  // Of the job's owner; only for planning.

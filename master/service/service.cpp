@@ -79,6 +79,7 @@ class MasterService::Loop {
   Loop(const std::string& state_folder, Network& network, const CompileContext& cluster)
       : store_(state_folder, Store::Sharing::kInTurns),
         neighbours_(store_, state_folder),
+        cache_(store_, EmbeddedCacheFolder(state_folder)),
         listener_(network),
         least_cluster_(cluster),
         scheduler_(EmbeddedTuning(cluster)) {
@@ -92,6 +93,7 @@ class MasterService::Loop {
         keyring_(std::make_unique<Keyring>(store_, state_folder)),
         network_(std::make_unique<Network>(keyring_->master_key(),
                                            [this](const std::string& key) { return keyring_->Find(key).has_value(); })),
+        cache_(store_, ""),
         listener_(*network_, listen),
         least_cluster_(SmallCluster()),
         scheduler_(tuning) {
@@ -99,6 +101,7 @@ class MasterService::Loop {
     const std::optional<std::string> epoch = store_.Get(scheduler::kEpochKey);
     Step(Started{epoch ? Decode<uint64_t>(*epoch) : 0, store_.Scan(scheduler::kJournalPrefix), neighbours_.process(),
                  WallMicroseconds()});
+    FollowCache();
   }
 
   const Address& address() const { return listener_.address(); }
@@ -176,6 +179,7 @@ class MasterService::Loop {
         HandlerOf<AddConnectionRequest>(Role::kAdmin), HandlerOf<RemoveConnectionRequest>(Role::kAdmin),
         HandlerOf<AddUserRequest>(Role::kAdmin),       HandlerOf<ChangeUserRequest>(Role::kAdmin),
         HandlerOf<ListUsersRequest>(Role::kAdmin),     HandlerOf<RemoveUserRequest>(Role::kAdmin),
+        HandlerOf<CacheListRequest>(Role::kAdmin),     HandlerOf<CacheClearRequest>(Role::kAdmin),
     };
     for (const Handler& handler : kHandlers) {
       if (handler.kind == kind) return handler;
@@ -219,6 +223,15 @@ class MasterService::Loop {
   }
 
   void Serve(const Call& call, WorkersRequest /*request*/) { Answer(call, Encode(scheduler_.Workers())); }
+
+  void Serve(const Call& call, CacheListRequest /*request*/) {
+    AnswerLater(call, [this] { return [body = Encode(cache_.List(WallMicroseconds()))] { return body; }; });
+  }
+
+  void Serve(const Call& call, CacheClearRequest /*request*/) {
+    Answer(call, Encode(cache_.Clear()));
+    FollowCache();
+  }
 
   void Serve(const Call& call, SignInRequest request) {
     if (page_.scheme.empty()) Throw(ErrorKind::kFailed, "this master has no status page; start it with --http PORT");
@@ -271,6 +284,9 @@ class MasterService::Loop {
 
   void Serve(const Call& call, const AddConnectionRequest& request) {
     catalog_.AddConnection(request);
+    // Another account may see other rows.
+    if (request.replace) cache_.Clear();
+    FollowCache();
     Answer(call, Encode(request.name));
   }
 
@@ -417,6 +433,11 @@ class MasterService::Loop {
     for (const auto& [level, line] : more.log) LogFormatted(level, "{}", fmt::make_format_args(line));
   }
 
+  // Workers must hear of a run's new files no later than of its end, or they would remove them.
+  void FollowCache() {
+    if (auto files = cache_.TakeChangedFiles()) Step(CacheChanged{std::move(*files)});
+  }
+
   void Flush() {
     store_.Write(effects_.records,
                  effects_.sync ? Store::Durability::kSurvivesPowerLoss : Store::Durability::kSurvivesKill);
@@ -451,7 +472,7 @@ class MasterService::Loop {
   }
 
   void Start(Action action) {
-    ActionContext context{store_, least_cluster_};
+    ActionContext context{store_, cache_, least_cluster_};
     if (action.kind == Action::Kind::kPlan) context.rights = RightsOfOwner(action.job);
     if (is_embedded()) {
       std::shared_ptr<TargetClaim>& claim = claims_[action.job];
@@ -460,7 +481,10 @@ class MasterService::Loop {
       context.claim = claim;
     }
     pool_.Run([this, action = std::move(action), context] {
-      mailbox_.Post([this, done = Perform(action, context)]() mutable { Step(std::move(done)); });
+      mailbox_.Post([this, done = Perform(action, context)]() mutable {
+        FollowCache();
+        Step(std::move(done));
+      });
     });
   }
 
@@ -485,6 +509,7 @@ class MasterService::Loop {
   const std::unique_ptr<Keyring> keyring_;  // Null, like the network, in an embedded master.
   const std::unique_ptr<Network> network_;
   Catalog catalog_{store_, !is_embedded()};
+  Cache cache_;
   Listener listener_;
   const CompileContext least_cluster_;
   Scheduler scheduler_;

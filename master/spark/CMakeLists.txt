@@ -1,1 +1,1 @@
-sluice_library(spark USES activity compile csv file net registry typed collect LINKS absl_strings)
+sluice_library(spark USES activity cache compile csv file net registry typed collect LINKS absl_strings)

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/base/strings.h"
+#include "master/cache/knapsack.h"
 #include "master/catalog/rights.h"
 #include "master/spark/expressions.h"
 #include "master/spark/inputs.h"
@@ -15,6 +16,8 @@ namespace sluice::spark {
 namespace {
 
 constexpr size_t kMaxRefusals = 100;
+// Beside the use of its own cache, Spark takes about this much longer than the estimates to parse and compute.
+constexpr double kComputeSlowdown = 8;
 
 // Whatever a cluster's defaults are. Spark must not move conditions, since it may move one that can fail before the
 // join that guards it; the optimiser has moved those that are safe.
@@ -57,13 +60,14 @@ std::string_view JoinWords(JoinKind kind) {
 
 class ScriptWriter : public Lowering {
  public:
-  ScriptWriter(Script& script, const std::string& file, Parsing parsing)
+  ScriptWriter(Script& script, std::span<const Estimate> estimates, const std::string& file, Parsing parsing)
       : script_(script),
+        estimates_(estimates),
         file_(file),
         parsing_(parsing),
         wanted_(WantedColumns(script.workflow, OutputColumns(script.workflow))) {}
 
-  void Run() {
+  void Run(double cache_bytes) {
     std::vector<std::string> refusals;
     if (script_.workflow.rejects) refusals.push_back(file_ + ": Spark cannot set bad rows aside, as 'rejects' asks");
     std::vector<Stream> streams;
@@ -82,6 +86,7 @@ class ScriptWriter : public Lowering {
     if (!refusals.empty()) {
       Throw(ErrorKind::kUsage, "{}\nChange the workflow, or run it with sluice's own engine.", Join(refusals, "\n"));
     }
+    ChooseCached(cache_bytes);
     script_.text = Comment(file_ + ", for spark-sql 4") + std::string(kSettings);
     for (const Statement& statement : statements_) script_.text += "\n" + statement.Text();
   }
@@ -196,13 +201,44 @@ class ScriptWriter : public Lowering {
   struct Statement {
     std::string sql;
     std::string view;  // If not empty, `sql` is this view's query.
+    NodeId node = 0;
     int uses = 0;
+    bool is_cached = false;
 
     std::string Text() const {
       if (view.empty()) return sql + ";\n";
-      return Format("{} {} AS\n{};\n", uses > 1 ? "CACHE TABLE" : "CREATE TEMPORARY VIEW", view, sql);
+      return Format("{} {} AS\n{};\n", is_cached ? "CACHE TABLE" : "CREATE TEMPORARY VIEW", view, sql);
     }
   };
+
+  // As the cache chooses, except that all uses are known: so the second one counts.
+  void ChooseCached(double room_bytes) {
+    const std::vector<std::vector<NodeId>> consumers = Consumers(script_.workflow);
+    std::vector<double> costs;
+    std::vector<bool> repeatable;
+    for (const Node& node : script_.workflow.nodes) {
+      double cost = kComputeSlowdown * estimates_[costs.size()].cost;
+      bool same_again = node.activity->traits().deterministic;
+      for (const NodeId input : node.inputs()) {
+        cost += costs[input];
+        // Where rows branch, they are cached if need be.
+        same_again = same_again && (repeatable[input] || consumers[input].size() > 1);
+      }
+      costs.push_back(cost);
+      repeatable.push_back(same_again);
+    }
+    std::vector<Statement*> shared;
+    std::vector<cache::Offer> offers;
+    for (Statement& statement : statements_) {
+      if (statement.uses < 2) continue;
+      statement.is_cached = !repeatable[statement.node];
+      const double bytes = estimates_[statement.node].rows * columns().RowBytes(wanted_[statement.node]);
+      const double saved = (statement.uses - 1) * costs[statement.node] - statement.uses * cache::ReadCost(bytes);
+      shared.push_back(&statement);
+      offers.push_back({bytes, saved - cache::WriteCost(bytes)});
+    }
+    for (const size_t chosen : cache::Knapsack(offers, room_bytes)) shared[chosen]->is_cached = true;
+  }
 
   const Origin& origin() const { return *script_.workflow.nodes[node_].origin; }
   bool IsWanted(ColumnId column) const { return Contains(wanted_[node_], column); }
@@ -212,7 +248,7 @@ class ScriptWriter : public Lowering {
   void Add(std::string sql) { statements_.push_back({std::move(sql)}); }
 
   Stream AddView(std::string query) {
-    statements_.push_back({std::move(query), NextName()});
+    statements_.push_back({std::move(query), NextName(), node_});
     return static_cast<Stream>(statements_.size() - 1);
   }
 
@@ -303,6 +339,7 @@ class ScriptWriter : public Lowering {
   }
 
   Script& script_;
+  const std::span<const Estimate> estimates_;
   const std::string& file_;
   const Parsing parsing_;
   const std::vector<ColumnSet> wanted_;
@@ -317,9 +354,10 @@ Script CompileScript(const Submission& submission, const CompileContext& context
                      Parsing parsing) {
   const Workflow written = BindWorkflow(submission, context, Rights::Admin());
   const Statistics statistics(written, context.read_record);
-  Script script{Optimize(written, statistics.shares(), submission.optimizer, submission.max_states).best.workflow,
-                folder};
-  ScriptWriter(script, submission.workflow.name, parsing).Run();
+  const CostedWorkflow best = Optimize(written, statistics.shares(), submission.optimizer, submission.max_states).best;
+  Script script{best.workflow, folder};
+  ScriptWriter(script, best.estimates, submission.workflow.name, parsing)
+      .Run(submission.cache == CacheMode::kOff ? 0 : static_cast<double>(context.cache_bytes));
   return script;
 }
 

@@ -36,6 +36,7 @@ class Api {
     if (path == "/api/jobs") return Ask(JobsRequest{}, JobsJson);
     if (path.starts_with(kJobPrefix)) return Ask(StatusRequest{path.substr(kJobPrefix.size())}, JobJson);
     if (path == "/api/workers") return Ask(WorkersRequest{}, WorkersJson);
+    if (path == "/api/cache") return Ask(CacheListRequest{}, CacheJson);
     if (path == "/api/views") return Ask(ListViewsRequest{}, ViewsJson);
     return Problem(HttpResponse::kNotFound, "there is no such path");
   }

@@ -30,6 +30,7 @@ void Agent::Handle(const Orders& orders) {
   // A master gives work only to workers that have shown they hear it.
   if (orders.stamp.epoch != pace_.stamp.epoch) report_at_ = now_;
   pace_ = {orders.stamp, orders.idle_report_seconds, orders.busy_report_seconds, orders.lease_seconds};
+  effects_.cached_files = orders.cached_files;
   FollowRuns(orders.runs);
   ForgetAttemptsExcept(orders.tasks);
   for (const Task& task : orders.tasks) FollowTask(task);

@@ -45,12 +45,14 @@ class Agent {
     std::vector<std::pair<std::string, AttemptId>> dropped_attempts;
     std::vector<std::pair<std::string, ExchangeId>> dropped_exchanges;
     std::vector<std::string> closed_runs;
+    std::optional<std::vector<std::string>> cached_files;  // As in Orders.
   };
 
   Agent(WorkerId id, WorkerProfile profile) : id_(id), profile_(std::move(profile)) {}
 
   // `now` is in seconds, and never goes back.
   Effects Step(Event event, double now);
+  WorkerId id() const { return id_; }
   // When it needs a Tick.
   double wake_at() const { return report_at_; }
   // It has sent its last report, and cancelled its attempts.

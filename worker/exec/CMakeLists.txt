@@ -1,1 +1,1 @@
-sluice_library(exec HOT USES operators registry)
+sluice_library(exec HOT USES operators registry worker_cache)

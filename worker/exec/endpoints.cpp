@@ -81,7 +81,24 @@ class Send final : public Operator {
   Places sent_;
 };
 
+class Keep final : public Operator {
+ public:
+  Keep(PartWriter& writer, const OperatorContext& context)
+      : writer_(writer), kept_(PlacesOf(context.input, context.output)) {}
+
+  void Push(const Batch& input) override { writer_.Write(Project(input, kept_)); }
+  bool sated() const override { return writer_.has_given_up(); }
+
+ private:
+  PartWriter& writer_;
+  Places kept_;
+};
+
 }  // namespace
+
+std::unique_ptr<Operator> MakeKeep(PartWriter& writer, const OperatorContext& context) {
+  return std::make_unique<Keep>(writer, context);
+}
 
 std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader,
                                    const OperatorContext& context) {

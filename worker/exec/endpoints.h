@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "common/connector/target.h"
+#include "worker/cache/part_file.h"
 #include "worker/operators/operator.h"
 
 namespace sluice::exec {
@@ -18,5 +19,7 @@ std::unique_ptr<Operator> MakeWrite(Writer& writer, int64_t& rows_written, const
 
 // Passes batches of the output's columns to `send`.
 std::unique_ptr<Operator> MakeSend(std::function<void(const Batch&)> send, const OperatorContext& context);
+
+std::unique_ptr<Operator> MakeKeep(PartWriter& writer, const OperatorContext& context);
 
 }  // namespace sluice::exec

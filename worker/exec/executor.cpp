@@ -25,6 +25,7 @@ struct Job {
   int threads;
   std::vector<StageShape> shapes;
 
+  std::once_flag cache_prepared;
   SharedCache<Source> sources;
   SharedCache<Target> targets;
   SharedCache<RangeBounds> range_bounds;
@@ -33,7 +34,8 @@ struct Job {
 
 class Attempt {
  public:
-  Attempt(Job& job, const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges, AttemptResult& result)
+  Attempt(Job& job, const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges, const CacheAccess& cache,
+          AttemptResult& result)
       : job_(job),
         plan_(*job.plan),
         stage_(plan_.stages[spec.stage]),
@@ -41,6 +43,7 @@ class Attempt {
         spec_(spec),
         control_(control),
         exchanges_(exchanges),
+        cache_(cache),
         result_(result),
         workspace_{job.memory, job.threads, job.scratch_folder, control.cancelled, control.batches},
         read_context_{control.range, spec.known_seam, job.memory, result.counters},
@@ -63,8 +66,7 @@ class Attempt {
     const auto factory = [this](size_t operation, const OperatorContext& context) {
       return std::visit([&](const auto& op) { return Make(op, operation, context); }, stage_.operations[operation].op);
     };
-    Pipeline pipeline(stage_, shape_, scan != nullptr ? scan->activity : stage_.operations.at(0).activity, factory,
-                      workspace_, bad_rows, result_.activities);
+    Pipeline pipeline(stage_, shape_, factory, workspace_, bad_rows, result_);
     if (scan != nullptr) {
       RunScan(*scan, pipeline, bad_rows);
     } else {
@@ -77,7 +79,10 @@ class Attempt {
     }
     for (auto& [exchange, sender] : senders_) {
       result_.outputs.push_back({exchange, sender.Finish()});
-      if (sender.disk_bytes() > 0) result_.counters["shuffle bytes on disk"] += sender.disk_bytes();
+      if (sender.disk_bytes() > 0) result_.counters[kShuffleDiskCounter] += sender.disk_bytes();
+    }
+    for (auto& [fill, writer] : keepers_) {
+      if (std::optional<CachePart> part = writer.Finish()) result_.kept[fill] = std::move(*part);
     }
     bad_rows.Finish(result_);
   }
@@ -95,7 +100,7 @@ class Attempt {
   }
 
   std::unique_ptr<RejectStager> OpenStager() {
-    if (!plan_.rejects) return nullptr;
+    if (!plan_.rejects || stage_.only_fills) return nullptr;
     const size_t index = plan_.targets.size();
     return std::make_unique<RejectStager>(TargetAt(index).ScratchFolder(StagingIdOf(job_.run, index)), spec_.attempt);
   }
@@ -107,6 +112,9 @@ class Attempt {
         const WriteContext context{StagingIdOf(job_.run, write->target), spec_.attempt, spec_.stage, control_.range,
                                    job_.memory};
         writes_.emplace(i, OpenWrite{write->target, TargetAt(write->target).Open(context)});
+      } else if (const auto* keep = std::get_if<KeepOp>(&stage_.operations[i].op)) {
+        std::call_once(job_.cache_prepared, [this] { cache_.folder.Prepare(); });
+        keepers_.try_emplace(keep->fill, cache_, Format("{}-{}-{}", job_.run, keep->fill, spec_.attempt));
       }
     }
     for (const ExchangeId id : stage_.Writes()) {
@@ -144,6 +152,10 @@ class Attempt {
         context);
   }
 
+  std::unique_ptr<Operator> Make(const KeepOp& op, size_t /*operation*/, const OperatorContext& context) {
+    return MakeKeep(keepers_.at(op.fill), context);
+  }
+
   std::unique_ptr<Operator> Make(const JoinOp& op, size_t operation, const OperatorContext& context) {
     const Exchange& exchange = plan_.exchanges[op.build];
     const bool broadcast = exchange.buckets == 1;
@@ -160,8 +172,9 @@ class Attempt {
 
   void RunScan(const ScanInput& scan, Pipeline& pipeline, BadRows& bad_rows) {
     const PlannedSource& source = plan_.sources[scan.source];
-    reader_ = job_.sources.Get(scan.source, workspace_, [&] { return OpenSource(source.spec); })
-                  ->Open(scan.request, read_context_);
+    const auto open_source = [&] { return OpenSource(source.spec); };
+    reader_ = scan.cached ? OpenCacheReader(scan, cache_, control_.range)
+                          : job_.sources.Get(scan.source, workspace_, open_source)->Open(scan.request, read_context_);
     pipeline.Start();
     std::vector<BadRecord> bad_records;
     for (bool more = true; more; bad_records.clear()) {
@@ -187,8 +200,12 @@ class Attempt {
 
   void CountRead(uint32_t activity, size_t good_rows, size_t bad_records) {
     const auto rows = static_cast<int64_t>(good_rows + bad_records);
-    result_.rows_read += rows;
-    control_.rows_read.fetch_add(rows, std::memory_order_relaxed);
+    if (stage_.SourceScan() != nullptr) {
+      result_.rows_read += rows;
+      control_.rows_read.fetch_add(rows, std::memory_order_relaxed);
+    }
+    result_.operations[0].rows_out += static_cast<int64_t>(good_rows);
+    result_.operations[0].bad_rows += static_cast<int64_t>(bad_records);
     result_.activities[activity].rows_in += rows;
     if (shape_.input.counts_out) result_.activities[activity].rows_out += static_cast<int64_t>(good_rows);
   }
@@ -228,6 +245,7 @@ class Attempt {
   const AttemptSpec& spec_;
   AttemptControl& control_;
   ExchangeIo& exchanges_;
+  const CacheAccess& cache_;
   AttemptResult& result_;
   Workspace workspace_;
   ReadContext read_context_;
@@ -235,6 +253,7 @@ class Attempt {
   std::unique_ptr<Reader> reader_;
   std::map<size_t, OpenWrite> writes_;  // By operation.
   std::map<ExchangeId, ExchangeSender> senders_;
+  std::map<uint32_t, PartWriter> keepers_;  // By fill.
 };
 
 // Describes the exception that is being handled.
@@ -248,6 +267,8 @@ AttemptFailure CurrentFailure() {
     return {.kind = Kind::kSchemaOutgrown, .message = error.what(), .hint = error.hint()};
   } catch (const InputLost& error) {
     return {.kind = Kind::kInputLost, .message = error.what(), .lost_attempt = error.attempt()};
+  } catch (const CacheLost& error) {
+    return {.kind = Kind::kCacheLost, .message = error.what(), .hint = error.entry()};
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::kTransient ? Kind::kTransient : Kind::kFailed, error.what()};
   } catch (const std::bad_alloc&) {
@@ -272,12 +293,17 @@ Executor::Executor(std::shared_ptr<const Plan> plan, std::string run, MemoryBudg
 
 Executor::~Executor() = default;
 
-AttemptResult Executor::Run(const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges) {
-  AttemptResult result;
+AttemptResult Executor::Run(const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges,
+                            const CacheAccess& cache) {
+  AttemptResult result{.stage = spec.stage};
   try {
-    exec::Attempt(state_->job, spec, control, exchanges, result).Run();
+    exec::Attempt(state_->job, spec, control, exchanges, cache, result).Run();
   } catch (const std::exception&) {
     result.failure = exec::CurrentFailure();
+  }
+  if (const Stage& stage = state_->job.plan->stages[spec.stage]; result.failure && stage.only_fills) {
+    control.range.Claim(stage.units);
+    result = {.seams = result.seams, .ended_early = true, .stage = spec.stage, .operations = {{.bad_rows = 1}}};
   }
   result.covered = control.range.range();
   return result;

@@ -14,6 +14,7 @@
 #include "common/base/range.h"
 #include "common/plan/attempt.h"
 #include "common/plan/plan.h"
+#include "worker/cache/cache_folder.h"
 #include "worker/exec/exchange_io.h"
 
 namespace sluice {
@@ -72,7 +73,7 @@ class Executor {
   ~Executor();
 
   // Never throws: a failure, or a cancellation (as kTransient), is in the result.
-  AttemptResult Run(const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges);
+  AttemptResult Run(const AttemptSpec& spec, AttemptControl& control, ExchangeIo& exchanges, const CacheAccess& cache);
 
  private:
   struct State;

@@ -18,16 +18,12 @@ bool IsStateless(const Operation& operation) {
   return std::holds_alternative<SelectOp>(operation.op) || std::holds_alternative<ComputeOp>(operation.op);
 }
 
-}  // namespace
-
-ActivityClock::ActivityClock(std::vector<ActivityCounts>& counts, uint32_t activity)
-    : counts_(counts), activity_(activity), since_nanoseconds_(NowNanoseconds()) {}
-
-uint32_t ActivityClock::Switch(uint32_t activity) {
-  const int64_t now = NowNanoseconds();
-  counts_[activity_].nanoseconds += now - std::exchange(since_nanoseconds_, now);
-  return std::exchange(activity_, activity);
+uint32_t InputActivity(const Stage& stage) {
+  const auto* scan = std::get_if<ScanInput>(&stage.input);
+  return scan != nullptr ? scan->activity : stage.operations.at(0).activity;
 }
+
+}  // namespace
 
 class Pipeline::Node final : public Downstream {
  public:
@@ -36,7 +32,8 @@ class Pipeline::Node final : public Downstream {
         index_(index),
         operation_(pipeline.stage_.operations[index]),
         shape_(pipeline.shape_.operations[index]),
-        counts_(pipeline.counts_[operation_.activity]) {}
+        counts_(pipeline.result_.activities[operation_.activity]),
+        own_counts_(pipeline.result_.operations[index + 1]) {}
 
   static bool AnyAccepts(const std::vector<Node*>& nodes) {
     return std::any_of(nodes.begin(), nodes.end(), [](const Node* node) { return node->accepts_rows(); });
@@ -64,6 +61,7 @@ class Pipeline::Node final : public Downstream {
   void Emit(const Batch& batch) override {
     pipeline_.workspace_.Tick();
     if (shape_.counts_out) counts_.rows_out += static_cast<int64_t>(batch.rows);
+    own_counts_.rows_out += static_cast<int64_t>(batch.rows);
     PushToAll(consumers_, batch);
   }
 
@@ -71,6 +69,7 @@ class Pipeline::Node final : public Downstream {
 
   void Report(const Batch& batch, const Layout& layout, const RowErrors& errors, const std::string& column,
               OnFail on_fail) override {
+    own_counts_.bad_rows += std::ssize(errors);
     pipeline_.bad_rows_.Add(operation_, batch, layout, errors, column, on_fail);
   }
 
@@ -78,10 +77,10 @@ class Pipeline::Node final : public Downstream {
   bool accepts_rows() const { return !operator_->sated() && wants_rows(); }
 
   void Push(const Batch& batch) {
-    const uint32_t outer = pipeline_.clock_.Switch(operation_.activity);
+    const int32_t outer = pipeline_.SwitchClock(static_cast<int32_t>(index_));
     if (shape_.counts_in) counts_.rows_in += static_cast<int64_t>(batch.rows);
     operator_->Push(batch);
-    pipeline_.clock_.Switch(outer);
+    pipeline_.SwitchClock(outer);
   }
 
   Pipeline& pipeline_;
@@ -89,19 +88,22 @@ class Pipeline::Node final : public Downstream {
   const Operation& operation_;
   const OperationShape& shape_;
   ActivityCounts& counts_;
+  OperationCounts& own_counts_;
   std::vector<Node*> consumers_;
   std::unique_ptr<Operator> operator_;
 };
 
-Pipeline::Pipeline(const Stage& stage, const StageShape& shape, uint32_t input_activity, Factory factory,
-                   Workspace& workspace, BadRows& bad_rows, std::vector<ActivityCounts>& counts)
+Pipeline::Pipeline(const Stage& stage, const StageShape& shape, Factory factory, Workspace& workspace,
+                   BadRows& bad_rows, AttemptResult& result)
     : stage_(stage),
       shape_(shape),
       factory_(std::move(factory)),
       workspace_(workspace),
       bad_rows_(bad_rows),
-      counts_(counts),
-      clock_(counts, input_activity) {
+      result_(result),
+      input_activity_(InputActivity(stage)),
+      since_nanoseconds_(NowNanoseconds()) {
+  result.operations.resize(stage.operations.size() + 1);
   for (size_t i = 0; i < stage.operations.size(); ++i) {
     Node* node = nodes_.emplace_back(std::make_unique<Node>(*this, i)).get();
     const int32_t input = stage.operations[i].input;
@@ -111,10 +113,18 @@ Pipeline::Pipeline(const Stage& stage, const StageShape& shape, uint32_t input_a
 
 Pipeline::~Pipeline() = default;
 
+int32_t Pipeline::SwitchClock(int32_t operation) {
+  const int64_t now = NowNanoseconds();
+  const int64_t passed = now - std::exchange(since_nanoseconds_, now);
+  result_.activities[charged_ < 0 ? input_activity_ : stage_.operations[charged_].activity].nanoseconds += passed;
+  result_.operations[charged_ + 1].nanoseconds += passed;
+  return std::exchange(charged_, operation);
+}
+
 void Pipeline::Charge(size_t operation, const std::function<void()>& work) {
-  const uint32_t outer = clock_.Switch(stage_.operations[operation].activity);
+  const int32_t outer = SwitchClock(static_cast<int32_t>(operation));
   work();
-  clock_.Switch(outer);
+  SwitchClock(outer);
 }
 
 void Pipeline::Start() {

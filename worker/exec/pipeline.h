@@ -12,28 +12,14 @@
 
 namespace sluice::exec {
 
-// Charges the time that passes to one activity after another.
-class ActivityClock {
- public:
-  ActivityClock(std::vector<ActivityCounts>& counts, uint32_t activity);
-
-  // Returns the activity that was being charged.
-  uint32_t Switch(uint32_t activity);
-
- private:
-  std::vector<ActivityCounts>& counts_;
-  uint32_t activity_;
-  int64_t since_nanoseconds_;
-};
-
 class Pipeline {
  public:
   // Makes the operator for an operation of the stage.
   using Factory = std::function<std::unique_ptr<Operator>(size_t operation, const OperatorContext& context)>;
 
-  // Time outside the operators is charged to `input_activity`.
-  Pipeline(const Stage& stage, const StageShape& shape, uint32_t input_activity, Factory factory, Workspace& workspace,
-           BadRows& bad_rows, std::vector<ActivityCounts>& counts);
+  // It adds to the result's `activities` and `operations`. Time outside the operators is charged to the input.
+  Pipeline(const Stage& stage, const StageShape& shape, Factory factory, Workspace& workspace, BadRows& bad_rows,
+           AttemptResult& result);
   ~Pipeline();
 
   // These run in turn: once for a scan, and once for each bucket of an exchange.
@@ -43,19 +29,24 @@ class Pipeline {
 
   bool wants_rows() const;
 
-  // Runs `work` on the account of an operation's activity.
+  // Runs `work` on the account of an operation.
   void Charge(size_t operation, const std::function<void()>& work);
 
  private:
   class Node;
+
+  // Charges the time that passes from now on to an operation, or with -1 to the input. Returns the one before.
+  int32_t SwitchClock(int32_t operation);
 
   const Stage& stage_;
   const StageShape& shape_;
   Factory factory_;
   Workspace& workspace_;
   BadRows& bad_rows_;
-  std::vector<ActivityCounts>& counts_;
-  ActivityClock clock_;
+  AttemptResult& result_;
+  const uint32_t input_activity_;
+  int32_t charged_ = -1;
+  int64_t since_nanoseconds_;
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<Node*> roots_;
 };

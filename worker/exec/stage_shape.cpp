@@ -13,7 +13,8 @@ struct Step {
 
 // Whether it only moves rows or columns about.
 bool IsPlumbing(const Operation& operation) {
-  return std::holds_alternative<LoadOp>(operation.op) || std::holds_alternative<ExchangeOp>(operation.op);
+  return std::holds_alternative<LoadOp>(operation.op) || std::holds_alternative<ExchangeOp>(operation.op) ||
+         std::holds_alternative<KeepOp>(operation.op);
 }
 
 void ShapeLayouts(const Plan& plan, const Stage& stage, StageShape& shape) {

@@ -3,14 +3,13 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kRequestKind = "shuffle";
 constexpr double kIdleLineSeconds = 5;
 constexpr double kLeastMeasuredBytes = 1e6;
 
 }  // namespace
 
-ShuffleServer::ShuffleServer(Network& network, const Address& address, ShuffleStore& store)
-    : listener_(network, address), store_(store), thread_(&ShuffleServer::Serve, this) {}
+ShuffleServer::ShuffleServer(Network& network, const Address& address, ShuffleStore& store, const CacheFolder& cache)
+    : listener_(network, address), store_(store), cache_(cache), thread_(&ShuffleServer::Serve, this) {}
 
 ShuffleServer::~ShuffleServer() {
   stop_.Ring();
@@ -24,22 +23,23 @@ void ShuffleServer::Serve() {
     if (!received) continue;
     const auto& [peer, message] = *received;
     const auto* request = std::get_if<Request>(&message);
-    if (request == nullptr || request->kind != kRequestKind) {
+    if (request == nullptr || (request->kind != kShuffleRequest && request->kind != kCacheRequest)) {
       listener_.Refuse(peer, "this is a worker's shuffle port, not a master");
       continue;
     }
-    listener_.Send(peer, Reply{request->id, std::nullopt, store_.Serve(request->body)});
+    std::string answer = request->kind == kShuffleRequest ? store_.Serve(request->body) : cache_.Serve(request->body);
+    listener_.Send(peer, Reply{request->id, std::nullopt, std::move(answer)});
   }
 }
 
-std::string ShuffleClient::Ask(const std::string& address, const std::string& request, double seconds,
-                               const std::atomic<bool>& cancelled) {
+std::string ShuffleClient::Ask(const std::string& address, std::string_view kind, const std::string& request,
+                               double seconds, const std::atomic<bool>& cancelled) {
   std::unique_ptr<Line> line = TakeLine(address);
   const double start = SteadySeconds();
   // Counted in checks rather than by the clock, so that a pause of this process is not blamed on the peer.
   int checks_left = static_cast<int>(seconds / Line::kGiveUpCheckSeconds);
   std::optional<std::string> answer =
-      line->Call(kRequestKind, request, seconds / 3, [&] { return cancelled || checks_left-- <= 0; });
+      line->Call(kind, request, seconds / 3, [&] { return cancelled || checks_left-- <= 0; });
   if (!answer) Throw(ErrorKind::kTransient, "the worker at {} did not answer in {:g} s", address, seconds);
 
   const double end = SteadySeconds();

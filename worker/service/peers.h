@@ -1,5 +1,5 @@
-// The sockets over which workers pull exchange outputs from each other. They are apart from the master's, so that
-// data never holds up a heartbeat.
+// The sockets over which workers pull exchange outputs and cached rows from each other. They are apart from the
+// master's, so that data never holds up a heartbeat.
 #pragma once
 
 #include <atomic>
@@ -10,14 +10,19 @@
 #include <thread>
 
 #include "common/net/socket.h"
+#include "worker/cache/cache_folder.h"
 #include "worker/shuffle/shuffle.h"
 
 namespace sluice {
 
+// The kinds of request.
+inline constexpr std::string_view kShuffleRequest = "shuffle";
+inline constexpr std::string_view kCacheRequest = "cached rows";
+
 // Answers other workers, on a thread of its own.
 class ShuffleServer {
  public:
-  ShuffleServer(Network& network, const Address& address, ShuffleStore& store);
+  ShuffleServer(Network& network, const Address& address, ShuffleStore& store, const CacheFolder& cache);
   ~ShuffleServer();
 
   int port() const { return listener_.address().port; }
@@ -27,6 +32,7 @@ class ShuffleServer {
 
   Listener listener_;
   ShuffleStore& store_;
+  const CacheFolder& cache_;
   Bell stop_;
   std::thread thread_;
 };
@@ -37,7 +43,7 @@ class ShuffleClient {
   ShuffleClient(Network& network, std::string public_key) : network_(network), public_key_(std::move(public_key)) {}
 
   // Throws a transient Error if no answer comes in time, or once `cancelled` is set.
-  std::string Ask(const std::string& address, const std::string& request, double seconds,
+  std::string Ask(const std::string& address, std::string_view kind, const std::string& request, double seconds,
                   const std::atomic<bool>& cancelled);
   // Closes the connections that have not been used for a while.
   void CloseIdle();

@@ -1,7 +1,9 @@
 #include "worker/service/service.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "common/log/log.h"
@@ -23,7 +25,7 @@ class OpenRun {
   OpenRun(std::string name, std::shared_ptr<const std::string> encoded_plan, WorkerResources& resources)
       : name_(std::move(name)), encoded_plan_(std::move(encoded_plan)), resources_(resources) {}
 
-  void RunAttempt(const Agent::Start& start, const std::string& own_address, AskPeer ask,
+  void RunAttempt(const Agent::Start& start, const CacheAccess& cache, AskPeer ask,
                   const std::function<void(AttemptResult)>& report) {
     std::unique_ptr<ExchangeIo> exchanges;
     try {
@@ -31,11 +33,12 @@ class OpenRun {
       const Assignment& assignment = *start.assignment;
       std::map<ExchangeId, std::vector<Producer>> producers;
       for (const InputPart& part : assignment.inputs) {
-        producers[part.exchange].push_back({part.attempt, part.address == own_address ? "" : part.address});
+        producers[part.exchange].push_back({part.attempt, part.address == cache.address ? "" : part.address});
       }
       exchanges = OpenExchangeIo(resources_.shuffle, *plan_, name_, start.attempt, start.control->range,
                                  std::move(producers), std::move(ask));
-      report(executor_->Run({start.attempt, assignment.stage, assignment.known_seam}, *start.control, *exchanges));
+      report(
+          executor_->Run({start.attempt, assignment.stage, assignment.known_seam}, *start.control, *exchanges, cache));
     } catch (const std::exception& problem) {
       report({.failure = AttemptFailure{AttemptFailure::Kind::kTransient, problem.what()}});
     }
@@ -61,9 +64,9 @@ class OpenRun {
 
 // What only a worker on a network has.
 struct Sockets {
-  Sockets(const WorkerLinks& links, ShuffleStore& store)
+  Sockets(const WorkerLinks& links, WorkerResources& resources)
       : network(links.key, [own = links.key.public_key](const std::string& key) { return key == own; }),
-        server(network, links.listen, store),
+        server(network, links.listen, resources.shuffle, resources.cache),
         client(network, links.key.public_key),
         address(links.advertised.value_or(Address{links.listen.host, 0})),
         master(links.master) {
@@ -88,7 +91,8 @@ class WorkerService::Loop {
         sockets_(std::move(sockets)),
         master_(std::move(master)),
         address_(sockets_ ? sockets_->address.ToString() : ""),
-        agent_(RandomNumber(), {std::move(name), address_, threads, resources.memory.limit_bytes()}),
+        agent_(RandomNumber(),
+               {std::move(name), address_, threads, resources.memory.limit_bytes(), resources.cache.limit_bytes()}),
         meters_(threads) {}
 
   const WorkerMeters& meters() const { return meters_; }
@@ -139,6 +143,8 @@ class WorkerService::Loop {
   void Step(Agent::Event event) {
     Agent::Effects effects = agent_.Step(std::move(event), SteadySeconds());
     for (auto& [name, plan] : effects.opened_runs) runs_[name] = std::make_shared<OpenRun>(name, plan, resources_);
+    // The folder of embedded runs is shared, so their master tidies it.
+    if (sockets_) TidyCache(effects);
     for (const Agent::Start& start : effects.starts) Start(start);
     if (effects.report) {
       if (sockets_) effects.report->transfer_bytes_per_second = sockets_->client.bytes_per_second();
@@ -157,14 +163,28 @@ class WorkerService::Loop {
     }
   }
 
-  void Start(const Agent::Start& start) {
+  // Before attempts start, so that they find the room that was made for them.
+  void TidyCache(const Agent::Effects& effects) {
+    if (!effects.cached_files && effects.closed_runs.empty()) return;
+    if (effects.cached_files) cached_files_ = {effects.cached_files->begin(), effects.cached_files->end()};
+    resources_.cache.RemoveAllBut([&](const std::string& file) {
+      const std::string run = file.substr(0, file.find('-'));
+      return cached_files_.contains(file) || (runs_.contains(run) && std::ranges::count(effects.closed_runs, run) == 0);
+    });
+  }
+
+  AskPeer Asker(std::string_view kind, const Agent::Start& start) const {
     const double seconds = kPeerPatience * agent_.lease_seconds();
-    AskPeer ask = [this, seconds, control = start.control](const std::string& address, const std::string& request) {
-      return sockets_->client.Ask(address, request, seconds, control->cancelled);
+    return [this, kind, seconds, control = start.control](const std::string& address, const std::string& request) {
+      return sockets_->client.Ask(address, kind, request, seconds, control->cancelled);
     };
+  }
+
+  void Start(const Agent::Start& start) {
+    const CacheAccess cache{resources_.cache, sockets_ ? agent_.id() : 0, address_, Asker(kCacheRequest, start)};
     meters_.CountStart();
-    pool_.Run([this, start, ask = std::move(ask), run = runs_.at(start.assignment->run)] {
-      run->RunAttempt(start, address_, ask, [&](AttemptResult result) {
+    pool_.Run([this, start, cache, ask = Asker(kShuffleRequest, start), run = runs_.at(start.assignment->run)] {
+      run->RunAttempt(start, cache, ask, [&](AttemptResult result) {
         const bool was_cancelled = start.control->cancelled;
         mailbox_.Post([this, was_cancelled, ended = Agent::Ended{start.attempt, std::move(result)}]() mutable {
           meters_.CountEnd(ended.result, was_cancelled);
@@ -181,6 +201,7 @@ class WorkerService::Loop {
   Agent agent_;
   WorkerMeters meters_;
   std::map<std::string, std::shared_ptr<OpenRun>> runs_;
+  std::set<std::string> cached_files_;
   double heard_at_ = 0;
   bool misses_master_ = false;
   bool is_draining_ = false;
@@ -192,7 +213,7 @@ WorkerService::WorkerService(WorkerResources& resources, Network& network, std::
     : loop_(std::make_unique<Loop>(resources, nullptr, std::make_unique<Line>(network), std::move(name), threads)) {}
 
 WorkerService::WorkerService(WorkerResources& resources, const WorkerLinks& links, std::string name, int threads) {
-  auto sockets = std::make_unique<Sockets>(links, resources.shuffle);
+  auto sockets = std::make_unique<Sockets>(links, resources);
   auto master = std::make_unique<Line>(sockets->network, links.master, links.key.master_public_key);
   LogInfo("worker {} with {} threads and {} MB serves shuffle on {}; its master is {}", name, threads,
           resources.memory.limit_bytes() / 1'000'000, sockets->address.ToString(), links.master.ToString());

@@ -8,6 +8,7 @@
 
 #include "common/base/memory_budget.h"
 #include "common/net/socket.h"
+#include "worker/cache/cache_folder.h"
 #include "worker/service/meters.h"
 #include "worker/service/scratch.h"
 #include "worker/shuffle/shuffle.h"
@@ -16,12 +17,19 @@ namespace sluice {
 
 // What the workers of one process share.
 struct WorkerResources {
-  WorkerResources(const std::string& scratch_parent, int64_t memory_bytes, int all_threads)
-      : scratch(scratch_parent), memory(memory_bytes), shuffle(memory, scratch.path()), threads(all_threads) {}
+  // Without a `cache_folder`, the cache lives and ends with the scratch folder.
+  WorkerResources(const std::string& scratch_parent, int64_t memory_bytes, int all_threads, int64_t cache_bytes,
+                  const std::string& cache_folder = {})
+      : scratch(scratch_parent),
+        memory(memory_bytes),
+        shuffle(memory, scratch.path()),
+        cache(cache_folder.empty() ? scratch.path() + "/cache" : cache_folder, cache_bytes),
+        threads(all_threads) {}
 
   ScratchFolder scratch;
   MemoryBudget memory;
   ShuffleStore shuffle;
+  CacheFolder cache;
   int threads;
 };
 

@@ -61,7 +61,7 @@ class FileSource : public Source {
 
   std::string Fingerprint() const override {
     const Listing& listing = state_.listing;
-    return Format("{} {:016x} {:016x} {:016x} {}", listing.format, Checksum(Encode(listing.files)),
+    return Format("{:016x} {} {:016x} {:016x} {}", Checksum(Encode(listing.files)), listing.format,
                   Checksum(Encode(listing.keys)), Checksum(state_.decoder), listing.encoding);
   }
 

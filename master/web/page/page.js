@@ -75,12 +75,35 @@ function viewsView(views) {
   return section("Views", table("views", views, columns, "There is no view that you may read."));
 }
 
+function cacheView(entries) {
+  const sum = (name) => entries.reduce((total, entry) => total + entry[name], 0);
+  const columns = [
+    ["Dataset", (entry) => entry.dataset],
+    ["Rows after", (entry) => shortened(entry.step, 120), "long"],
+    ["Rows", (entry) => count(entry.rows), "number"],
+    ["Size", (entry) => bytes(entry.bytes), "number"],
+    ["Uses", (entry) => count(entry.uses), "number"],
+    ["Hits", (entry) => count(entry.hits), "number"],
+    ["Gain", (entry) => duration(Math.max(0, entry.gain_seconds)), "number"],
+    ["Last used (UTC)", (entry) => timeText(entry.used)],
+  ];
+  return [
+    tiles({ Entries: count(entries.length), Size: bytes(sum("bytes")), Hits: count(sum("hits")) }),
+    section(
+      "Cache",
+      table("cache", entries, columns, "Nothing is cached. Rows become candidates at their third use."),
+      entries.length > 0 && hint("The gain is the time of one core that an entry saves over all its uses."),
+    ),
+  ];
+}
+
 // By fragment: the title, the paths under /api/, and what to make of their answers.
 const TABS = new Map([
   ["jobs", ["Jobs", ["jobs", "workers"], jobsView]],
   ["workers", ["Workers", ["workers"], workersView]],
   ["problems", ["Errors and rejects", ["jobs"], problemsView]],
   ["views", ["Views", ["views"], viewsView]],
+  ["cache", ["Cache", ["cache"], cacheView]],
 ]);
 
 class Refusal extends Error {

@@ -1,0 +1,1 @@
+sluice_library(worker_cache HOT USES operators io log)

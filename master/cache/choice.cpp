@@ -127,7 +127,7 @@ class Market {
     std::vector<SpotColumns> sets;
     for (const Use use : uses) {
       const Spot& spot = SpotOf(use);
-      if (!spot.is_measured || spot.has_bad_rows) continue;
+      if (spot.has_bad_rows || !(spot.is_measured || spot.is_source)) continue;
       const auto is_same = [&](const SpotColumns& set) {
         return set.size() == spot.columns.size() && Includes(set, spot.columns);
       };

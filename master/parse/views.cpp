@@ -11,6 +11,7 @@
 #include "common/base/codec.h"
 #include "common/base/descriptor.h"
 #include "common/base/strings.h"
+#include "common/data/compare.h"
 #include "common/io/file_store.h"
 #include "common/text/parse_scalar.h"
 #include "master/catalog/catalog.h"

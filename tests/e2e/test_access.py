@@ -118,6 +118,8 @@ COMMANDS = {
     "jobs": (USERS, lambda _: ["jobs"]),
     "workers": (USERS, lambda _: ["workers"]),
     "status": (ANA, lambda site: ["status", job_of_ana(site)]),
+    "cache": (ADMINS, lambda _: ["cache"]),
+    "cache clear": (ADMINS, lambda _: ["cache", "clear"]),
     "cursors": (ADMINS, lambda _: ["cursors"]),
     "views list": (USERS, lambda _: ["views", "list"]),
     "views find": (USERS, lambda _: ["views", "find", "staff"]),

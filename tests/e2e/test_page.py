@@ -69,6 +69,15 @@ def test_the_page_follows_a_job_with_a_slow_worker(sluice, cluster, browser):
     browser.click("a[href='#views']")
     assert browser.wait("#views td.long") == [f"{MARKUP}id bigint, key bigint, text text"]
     browser.screenshot(sluice.folder / "views.png")
+    sluice.write("numbers.csv", "n\n" + "\n".join(map(str, range(50_000))))
+    steps = [{"aggregate": {"values": {"least": "min(md5(cast(n as text)))"}}}]
+    often = sluice.write(
+        "often.yaml", {"datasets": {"least": {"read": "numbers.csv", "steps": steps, "write": "l.csv"}}}
+    )
+    assert [cluster.command("run", often).returncode for _ in range(3)] == [0] * 3
+    browser.click("a[href='#cache']")
+    assert browser.wait("#cache td")[0] == "least"
+    browser.screenshot(sluice.folder / "cache.png")
     assert all(requested.startswith(url) for requested in browser.requested_urls())
 
     cluster.master.kill()

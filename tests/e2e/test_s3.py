@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 import pytest
-from object_store import ACCESS_KEY
+from object_store import ACCESS_KEY, SECRET_KEY
 
 ROWS = "n,k\n1,a\n2,b/c\n3,a\n"
 

@@ -12,8 +12,16 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("SLUICE_PROGRAM", ROOT / "build" / "sluice"))
 PUBLIC_DATA = Path(os.environ.get("SLUICE_TEST_DATA", ROOT.parent / "shared" / "data"))
 
-# Options under which every result must be the same.
-CUTS = [[], ["--optimizer", "off"], ["--workers", "3", "--split-bytes", "1"], ["--workers", "2", "--split-bytes", "7"]]
+# Options under which every result must be the same. The cache would spare the later runs their work.
+CUTS = [
+    ["--cache", "off", *cut]
+    for cut in (
+        [],
+        ["--optimizer", "off"],
+        ["--workers", "3", "--split-bytes", "1"],
+        ["--workers", "2", "--split-bytes", "7"],
+    )
+]
 
 
 def public_data(name):

@@ -44,10 +44,10 @@ class Signer {
     return std::move(signed_);
   }
 
-  // A reader may skip rows by its filters.
+  // A reader may skip rows by its filters. `keeps_type` bears only on bad rows, after which nothing is cached.
   Signature SignScan(const ScanInput& scan, const Digest& source, int64_t position_base) {
     for (const auto& [field, path, column, keeps_type] : scan.request.columns) {
-      signed_.columns[column.id] = Hash("field", source, field, path, column.type, keeps_type);
+      signed_.columns[column.id] = Hash("field", source, field, path, column.type);
     }
     signed_.columns[scan.position] = Hash("position", source, position_base);
     if (!source.empty()) signed_.rows = Hash("scan", source, Of(scan.request.filters));

@@ -188,7 +188,7 @@ class Heuristic {
   // The cheapest of `state` and those in which an activity's unit has passed up to `crossings` binary activities.
   State Cross(const State& state, const ActivityPtr& activity, bool upwards, int crossings) {
     const auto id = state.Find(activity);
-    if (!id || activity->arity() != 1 || crossings == 0) return state;
+    if (!id || crossings == 0 || (activity->arity() != 1 && (upwards || !IsSieve(*activity)))) return state;
     const Chain chain = ChainThrough(state, *id);
     const size_t place = chain.PlaceOf(*id);
     if (chain.units[place].back() != *id) return state;

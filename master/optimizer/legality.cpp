@@ -87,6 +87,11 @@ Passage::Passage(const State& state, NodeId id, size_t side)
   makes = Union(makes, Intersection(*other_input, state.outputs(id)));
 }
 
+bool IsSieve(const Activity& activity) {
+  const Traits& traits = activity.traits();
+  return activity.arity() == 2 && !traits.parallel_inputs && traits.drops_rows && !traits.repeats_rows;
+}
+
 bool MayExchange(const Passage& first, const Passage& second) {
   return Tolerates(first, second) && Tolerates(second, first) && !LosesGuard(first, second) &&
          ColumnsAllow(first, second);

@@ -28,4 +28,7 @@ bool MayExchange(const Passage& first, const Passage& second);
 // Whether values of these columns that compare equal are the same in every respect, unlike 0.0 and -0.0.
 bool EqualMeansSame(const ColumnTable& columns, const ColumnSet& ids);
 
+// A semi or anti join: to its first input, a filter.
+bool IsSieve(const Activity& activity);
+
 }  // namespace sluice::optimizer

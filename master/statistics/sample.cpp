@@ -15,8 +15,9 @@ namespace {
 constexpr double kPlaces[] = {0, 0.45, 0.9};
 constexpr size_t kRowsAtEachPlace = 1024;
 constexpr double kPlaceShare = 0.1;
-// A source of less than this is sampled in one block.
-constexpr double kOneBlockBytes = 64 << 10;
+// A source of less than both is sampled throughout. It takes a millisecond or so, and such tables decide most joins.
+constexpr double kSmallBytes = 3 << 20;
+constexpr double kSmallRows = 100'000;
 constexpr int64_t kReaderMemoryBytes = 64 << 20;
 
 // What a column is computed from: a map's operands, or the column behind it in a union's first input.
@@ -28,21 +29,27 @@ ColumnSet SourcesOf(const Activity& maker, ColumnId column) {
   return {};
 }
 
-void ReadBlock(const Source& source, const ScanRequest& request, Range range, std::vector<ColumnBuilder>& columns) {
+// Takes rows from the first block of the range; or, given the rows that the range has, some from each of its blocks.
+void ReadSample(const Source& source, const ScanRequest& request, Range range, std::optional<double> all_rows,
+                std::vector<ColumnBuilder>& columns) {
   RangeTracker tracker(range);
   MemoryBudget memory(kReaderMemoryBytes);
   Counters counters;
   const ReadContext context{tracker, std::nullopt, memory, counters};
   const auto reader = source.Open(request, context);
   std::vector<BadRecord> bad_records;
-  const std::optional<size_t> count = reader->Next(bad_records);
-  if (count.value_or(0) == 0) return;
-  std::vector<uint32_t> rows(std::min(*count, kRowsAtEachPlace));
-  for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<uint32_t>(i * *count / rows.size());
-  std::vector<Column> loaded;
-  RowErrors errors;
-  for (size_t i = 0; i < columns.size(); ++i) loaded.push_back(reader->Load(i, rows, errors));
-  for (size_t i = 0; i < columns.size(); ++i) columns[i].AppendAll(loaded[i]);
+  while (const size_t count = reader->Next(bad_records).value_or(0)) {
+    const double share = all_rows ? static_cast<double>(count) / *all_rows : 0;
+    const size_t wanted =
+        all_rows ? static_cast<size_t>(share * std::size(kPlaces) * kRowsAtEachPlace) + 1 : kRowsAtEachPlace;
+    std::vector<uint32_t> rows(std::min(count, wanted));
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<uint32_t>(i * count / rows.size());
+    std::vector<Column> loaded;
+    RowErrors errors;
+    for (size_t i = 0; i < columns.size(); ++i) loaded.push_back(reader->Load(i, rows, errors));
+    for (size_t i = 0; i < columns.size(); ++i) columns[i].AppendAll(loaded[i]);
+    if (!all_rows) return;
+  }
 }
 
 }  // namespace
@@ -76,13 +83,13 @@ void Samples::Read(NodeId read) {
   }
   // A source without a fingerprint is a server, which should not be asked twice.
   if (source.Fingerprint().empty()) return;
-  const bool is_small = source.bytes() < kOneBlockBytes;
+  const bool is_small = source.bytes() < kSmallBytes && source.rows() < kSmallRows;
   for (const double place : std::span(kPlaces, is_small ? 1 : std::size(kPlaces))) {
     // Short of the next place, so that a reader that must look far for its first row gives up early.
     const auto at = [&](double share) { return static_cast<int64_t>(share * static_cast<double>(source.units())); };
     try {
-      ReadBlock(source, request, {at(place), std::max(at(place) + 1, at(is_small ? 1 : place + kPlaceShare))},
-                builders);
+      ReadSample(source, request, {at(place), std::max(at(place) + 1, at(is_small ? 1 : place + kPlaceShare))},
+                 is_small ? std::optional(std::max(1.0, source.rows())) : std::nullopt, builders);
     } catch (const Error&) {
       continue;
     }

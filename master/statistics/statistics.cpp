@@ -6,6 +6,8 @@
 #include "common/activity/relation.h"
 #include "common/base/codec.h"
 #include "common/base/descriptor.h"
+#include "common/expr/binder.h"
+#include "common/plan/sifting.h"
 #include "master/optimizer/cost.h"
 #include "master/statistics/sample.h"
 
@@ -54,7 +56,7 @@ class Guesser {
     if (const ReadSpec* read = AsRead(activity)) return std::max(1.0, read->source->rows());
     if (const JoinSpec* join = AsJoin(activity)) return MatchShare(*join, At(unfiltered_rows_, id));
     if (activity.traits().is_filter()) {
-      if (const auto sampled = samples_.Selectivity(activity.expression())) return *sampled;
+      if (const auto sampled = SampledShare(id)) return *sampled;
     }
     const std::array<double, 2> rows = At(rows_, id);
     const std::function<double(ColumnId)> distinct = [this](ColumnId column) { return samples_.Distinct(column); };
@@ -74,6 +76,19 @@ class Guesser {
     std::array<double, 2> inputs{};
     std::ranges::transform(workflow_.nodes[id].inputs(), inputs.begin(), [&](NodeId input) { return rows[input]; });
     return inputs;
+  }
+
+  // The two ends of a range are far from independent, so a filter is judged among the rows that the one before it
+  // keeps, if that reads the same columns.
+  std::optional<double> SampledShare(NodeId id) {
+    const Activity& filter = *workflow_.nodes[id].activity;
+    const Activity& before = *workflow_.nodes[workflow_.nodes[id].input_slots[0]].activity;
+    if (before.traits().is_filter() && before.reads() == filter.reads()) {
+      const auto both = samples_.Selectivity(MakeAnd({before.expression(), filter.expression()}));
+      const auto first = samples_.Selectivity(before.expression());
+      if (both && first) return *both / *first;
+    }
+    return samples_.Selectivity(filter.expression());
   }
 
   // Without better knowledge, the smaller side's keys are unique and the other's are among them. Counts from samples
@@ -111,7 +126,7 @@ std::vector<double> RealRows(const Plan& plan, const std::vector<ActivityCounts>
     rows[id] = static_cast<double>(counts[id].rows_out);
   for (const Stage& stage : plan.stages) {
     const auto* scan = std::get_if<ScanInput>(&stage.input);
-    if (scan == nullptr || scan->request.filters.empty()) continue;
+    if (scan == nullptr || (scan->request.filters.empty() && SiftingJoins(stage).empty())) continue;
     const std::string& key = plan.activities[scan->activity].statistics_key;
     const double expected = key.empty() ? 0 : Decode<Measure>(key).expected_rows;
     if (rows[scan->activity] < expected * kLeastUnskippedShare) rows[scan->activity] = expected;

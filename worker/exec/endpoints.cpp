@@ -7,7 +7,8 @@ namespace {
 
 class Load final : public Operator {
  public:
-  Load(const LoadOp& op, const ScanRequest& request, Reader& reader, const OperatorContext& context)
+  Load(const LoadOp& op, const ScanRequest& request, const std::unique_ptr<Reader>& reader,
+       const OperatorContext& context)
       : op_(op),
         reader_(reader),
         downstream_(context.downstream),
@@ -22,7 +23,7 @@ class Load final : public Operator {
     RowErrors failed;
     for (const uint32_t index : op_.columns) {
       RowErrors errors;
-      batch.columns.push_back(reader_.Load(index, {input.columns[block_rows_].data<uint32_t>(), input.rows}, errors));
+      batch.columns.push_back(reader_->Load(index, {input.columns[block_rows_].data<uint32_t>(), input.rows}, errors));
       ReportLastColumn(downstream_, batch, layout_, errors, failed);
     }
     downstream_.Emit(WithoutErrors(Project(batch, kept_), failed));
@@ -30,7 +31,7 @@ class Load final : public Operator {
 
  private:
   const LoadOp& op_;
-  Reader& reader_;
+  const std::unique_ptr<Reader>& reader_;
   Downstream& downstream_;
   Layout layout_;
   size_t block_rows_;
@@ -100,7 +101,7 @@ std::unique_ptr<Operator> MakeKeep(PartWriter& writer, const OperatorContext& co
   return std::make_unique<Keep>(writer, context);
 }
 
-std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader,
+std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, const std::unique_ptr<Reader>& reader,
                                    const OperatorContext& context) {
   return std::make_unique<Load>(op, request, reader, context);
 }

@@ -11,7 +11,7 @@
 namespace sluice::exec {
 
 // Its input has the column kBlockRowId, and is part of the reader's current block.
-std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, Reader& reader,
+std::unique_ptr<Operator> MakeLoad(const LoadOp& op, const ScanRequest& request, const std::unique_ptr<Reader>& reader,
                                    const OperatorContext& context);
 
 // Adds the rows that the writer takes to `rows_written`.

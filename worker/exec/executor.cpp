@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "common/connector/registry/registry.h"
+#include "common/expr/binder.h"
+#include "common/plan/sifting.h"
 #include "worker/exec/endpoints.h"
 #include "worker/exec/exchange_sender.h"
 #include "worker/exec/pipeline.h"
@@ -135,7 +137,7 @@ class Attempt {
   }
 
   std::unique_ptr<Operator> Make(const LoadOp& op, size_t /*operation*/, const OperatorContext& context) {
-    return MakeLoad(op, std::get<ScanInput>(stage_.input).request, *reader_, context);
+    return MakeLoad(op, std::get<ScanInput>(stage_.input).request, reader_, context);
   }
 
   std::unique_ptr<Operator> Make(const WriteOp& /*op*/, size_t operation, const OperatorContext& context) {
@@ -167,15 +169,31 @@ class Attempt {
         .may_spill = !shape_.operations[operation].feeds_load};
     const auto build = [&] { return BuildJoin(op, request, context); };
     const uint64_t key = uint64_t{spec_.stage} << 32 | operation;
-    return MakeJoin(op, broadcast && stage_.units > 1 ? job_.broadcasts.Get(key, workspace_, build) : build(), context);
+    const auto side = broadcast && stage_.units > 1 ? job_.broadcasts.Get(key, workspace_, build) : build();
+    if (const auto span = KeySpanOf(*side); span && !op.nulls_match) key_spans_[operation] = *span;
+    return MakeJoin(op, side, context);
+  }
+
+  // Once the joins have their tables, the reader can skip what lies outside their keys.
+  ScanRequest SiftedRequest(ScanRequest request) const {
+    for (const auto& [operation, column] : SiftingJoins(stage_)) {
+      const auto span = key_spans_.find(operation);
+      if (span == key_spans_.end()) continue;
+      for (const auto& [comparison, bound] : {std::pair(">=", span->second.first), {"<=", span->second.second}}) {
+        request.filters.push_back(
+            MakeCall(comparison, {MakeColumn(column), MakeLiteral(Value::Integer(column.type, bound))}));
+      }
+    }
+    return request;
   }
 
   void RunScan(const ScanInput& scan, Pipeline& pipeline, BadRows& bad_rows) {
     const PlannedSource& source = plan_.sources[scan.source];
+    pipeline.Start();
+    request_ = SiftedRequest(scan.request);
     const auto open_source = [&] { return OpenSource(source.spec); };
     reader_ = scan.cached ? OpenCacheReader(scan, cache_, control_.range)
-                          : job_.sources.Get(scan.source, workspace_, open_source)->Open(scan.request, read_context_);
-    pipeline.Start();
+                          : job_.sources.Get(scan.source, workspace_, open_source)->Open(request_, read_context_);
     std::vector<BadRecord> bad_records;
     for (bool more = true; more; bad_records.clear()) {
       if (!pipeline.wants_rows()) {
@@ -250,6 +268,8 @@ class Attempt {
   Workspace workspace_;
   ReadContext read_context_;
   int64_t unit_;  // The bucket being run, or the last unit that the reader has claimed.
+  std::map<size_t, std::pair<int64_t, int64_t>> key_spans_;  // By operation.
+  ScanRequest request_;
   std::unique_ptr<Reader> reader_;
   std::map<size_t, OpenWrite> writes_;  // By operation.
   std::map<ExchangeId, ExchangeSender> senders_;

@@ -170,6 +170,10 @@ std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest&
   return side;
 }
 
+std::optional<std::pair<int64_t, int64_t>> KeySpanOf(const BuildSide& build) {
+  return build.table ? build.table->keys().IntegerSpan() : std::nullopt;
+}
+
 std::unique_ptr<Operator> MakeJoin(const JoinOp& op, std::shared_ptr<const BuildSide> build,
                                    const OperatorContext& context) {
   if (build->table) return std::make_unique<MemoryJoin>(op, std::move(build), context);

@@ -24,6 +24,9 @@ struct BuildRequest {
 std::shared_ptr<const BuildSide> BuildJoin(const JoinOp& op, const BuildRequest& request,
                                            const OperatorContext& context);
 
+// The lowest and highest key of a table in memory, if that is one integer.
+std::optional<std::pair<int64_t, int64_t>> KeySpanOf(const BuildSide& build);
+
 std::unique_ptr<Operator> MakeJoin(const JoinOp& op, std::shared_ptr<const BuildSide> build,
                                    const OperatorContext& context);
 

@@ -33,6 +33,8 @@ class JoinTable {
   size_t bytes() const;
   uint32_t rows() const { return rows_; }
 
+  const KeyTable& keys() const { return keys_; }
+
   // Replaces `ids` with each row's key id, or KeyTable::kAbsent.
   void Find(const Batch& keys, std::vector<uint32_t>& ids) const;
   // Whether no key repeats, so that a key's id is its row.

@@ -26,15 +26,56 @@ uint64_t WidestDirectSpan(uint64_t keys) {
   return std::max(keys * kDirectPlacesPerKey, std::min<uint64_t>(keys * 256, 1 << 18));
 }
 
+bool IsOneInteger(const Batch& keys) {
+  const Storage storage = keys.columns.size() == 1 ? keys.columns[0].type.storage() : Storage::kStruct;
+  return storage == Storage::kByte || storage == Storage::kInt32 || storage == Storage::kInt64;
+}
+
+// Clears the flag of each row but the first, unless its bits are those of the row before. So it can miss equal values.
+template <typename Word>
+void ClearUnlessRepeated(const Word* words, size_t rows, uint8_t* repeats) {
+  for (size_t row = 1; row < rows; ++row) repeats[row] &= words[row] == words[row - 1] ? 1 : 0;
+}
+
+// A flag for each of the first rows: whether its key is surely that of the row before.
+std::vector<uint8_t> FindRepeats(const Batch& keys, size_t rows) {
+  std::vector<uint8_t> repeats(rows, 1);
+  repeats[0] = 0;
+  for (const Column& key : keys.columns) {
+    if (key.type.is_nested()) return std::vector<uint8_t>(rows);
+    if (key.validity) ClearUnlessRepeated(key.valid(), rows, repeats.data());
+    const size_t width = key.type.width();
+    if (width == 1) ClearUnlessRepeated(key.data<uint8_t>(), rows, repeats.data());
+    if (width == 4) ClearUnlessRepeated(key.data<uint32_t>(), rows, repeats.data());
+    if (width == 8) ClearUnlessRepeated(key.data<uint64_t>(), rows, repeats.data());
+    if (width == 16) ClearUnlessRepeated(key.data<UInt128>(), rows, repeats.data());
+  }
+  return repeats;
+}
+
+// Rows often come in runs of one key, as the lines of an order do. Where hashing costs much, it is done once a run.
+template <typename Identify>
+void IdentifyRuns(const Batch& keys, std::vector<uint32_t>& ids, Identify identify) {
+  constexpr size_t kSampleRows = 64;
+  if (keys.rows < kSampleRows || IsOneInteger(keys)) return identify(keys, ids);
+  if (std::ranges::count(FindRepeats(keys, kSampleRows), 1) < std::ptrdiff_t{kSampleRows / 2})
+    return identify(keys, ids);
+  const std::vector<uint8_t> repeats = FindRepeats(keys, keys.rows);
+  std::vector<uint32_t> run_ids;
+  identify(keys.Take(RowsWhere(keys.rows, [&](uint32_t row) { return repeats[row] == 0; })), run_ids);
+  ids.resize(keys.rows);
+  size_t runs = 0;
+  for (size_t row = 0; row < keys.rows; ++row) ids[row] = run_ids[(runs += 1 - repeats[row]) - 1];
+}
+
 }  // namespace
 
 // What stands for each row's key in the table: one integer itself, or else the hash.
 class KeyTable::Prints {
  public:
-  explicit Prints(const Batch& keys) {
+  explicit Prints(const Batch& keys) : exact(IsOneInteger(keys)) {
     const Column& first = keys.columns[0];
-    const Storage storage = keys.columns.size() == 1 ? first.type.storage() : Storage::kStruct;
-    exact = storage == Storage::kByte || storage == Storage::kInt32 || storage == Storage::kInt64;
+    const Storage storage = exact ? first.type.storage() : Storage::kStruct;
     if (!exact) HashRows(keys.columns, keys.rows, computed_);
     if (storage == Storage::kByte) computed_.assign(first.data<uint8_t>(), first.data<uint8_t>() + keys.rows);
     if (storage == Storage::kInt32) computed_.assign(first.data<int32_t>(), first.data<int32_t>() + keys.rows);
@@ -105,13 +146,14 @@ void KeyTable::MakeRoomForIntegers(const Prints& prints, size_t rows) {
 
   const uint64_t span = static_cast<uint64_t>(highest) - static_cast<uint64_t>(lowest);
   const size_t keys = size_ + rows;
-  if (span < direct_.size() && static_cast<uint64_t>(lowest) - direct_base_ < direct_.size() - span) return;
+  const size_t places = direct_.empty() ? 0 : direct_.size() - 1;
+  if (span < places && static_cast<uint64_t>(lowest) - direct_base_ < places - span) return;
   if (SlotsFor(keys) <= slots_.size()) return;
   if (span < WidestDirectSpan(keys)) {
     slots_ = std::vector<Slot>();
     // Keys mostly rise, so that is where most of the spare room goes.
     direct_base_ = static_cast<uint64_t>(lowest) - span / 4;
-    direct_.assign(span * 2 + 1, kAbsent);
+    direct_.assign(span * 2 + 2, kAbsent);
     Reindex();
   } else {
     const bool was_direct = !std::exchange(direct_, std::vector<uint32_t>()).empty();
@@ -205,6 +247,10 @@ void KeyTable::Insert(const Batch& keys, std::vector<uint32_t>& ids) {
     if (keys.rows > 0) size_ = 1;
     return ids.assign(keys.rows, 0);
   }
+  IdentifyRuns(keys, ids, [this](const Batch& each, std::vector<uint32_t>& found) { InsertEach(each, found); });
+}
+
+void KeyTable::InsertEach(const Batch& keys, std::vector<uint32_t>& ids) {
   const Prints prints(keys);
   if (prints.exact) {
     MakeRoomForIntegers(prints, keys.rows);
@@ -227,15 +273,21 @@ void KeyTable::Insert(const Batch& keys, std::vector<uint32_t>& ids) {
 
 void KeyTable::Find(const Batch& keys, std::vector<uint32_t>& ids) const {
   if (keys.columns.empty() || size_ == 0) return ids.assign(keys.rows, size_ == 0 ? kAbsent : 0);
+  IdentifyRuns(keys, ids, [this](const Batch& each, std::vector<uint32_t>& found) { FindEach(each, found); });
+}
+
+void KeyTable::FindEach(const Batch& keys, std::vector<uint32_t>& ids) const {
   const Prints prints(keys);
   const uint64_t* values = prints.values;
   const size_t rows = keys.rows;
   ids.resize(rows);
   if (slots_.empty()) {
-    for (size_t row = 0; row < rows; ++row) {
-      const uint64_t place = values[row] - direct_base_;
-      ids[row] = place < direct_.size() ? direct_[place] : kAbsent;
-    }
+    // Without a branch: a key outside the array reads its last place, which no key has.
+    const uint32_t* direct = direct_.empty() ? &kAbsent : direct_.data();
+    const uint64_t last = direct_.empty() ? 0 : direct_.size() - 1;
+    const uint64_t base = direct_base_;
+    uint32_t* found = ids.data();
+    for (size_t row = 0; row < rows; ++row) found[row] = direct[std::min(values[row] - base, last)];
   } else {
     const Slots slots(slots_);
     for (size_t row = 0; row < rows; ++row) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,10 @@ class KeyTable {
 
   size_t size() const { return size_; }
   size_t bytes() const;
+  // The lowest and highest key, if it is one integer and there are some.
+  std::optional<std::pair<int64_t, int64_t>> IntegerSpan() const {
+    return lowest_ <= highest_ ? std::optional(std::pair(lowest_, highest_)) : std::nullopt;
+  }
   // The keys by id. They hold until the next Insert.
   const std::vector<Column>& keys() const { return keys_; }
 
@@ -34,6 +39,9 @@ class KeyTable {
   };
   class Prints;
   class Slots;
+
+  void InsertEach(const Batch& keys, std::vector<uint32_t>& ids);
+  void FindEach(const Batch& keys, std::vector<uint32_t>& ids) const;
 
   void MakeRoomForIntegers(const Prints& prints, size_t rows);
   void ResizeSlots(size_t keys);

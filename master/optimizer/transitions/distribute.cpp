@@ -117,7 +117,8 @@ bool MayDistribute(const State& state, NodeId binary, const Unit& unit, size_t s
     return side == 0 && !also_other && FitsUnion(state, binary, unit);
   const Passage join(state, binary, side);
   const auto crosses = [&](const Passage& passage) {
-    return passage.activity.arity() == 1 && MayExchange(join, passage);
+    const bool sifts_second = side == 1 && !also_other && IsSieve(passage.activity);
+    return (passage.activity.arity() == 1 || sifts_second) && MayExchange(join, passage);
   };
   return std::ranges::all_of(unit.passages, crosses) && (!also_other || MayCopyAcross(state, binary, unit, side));
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/data/long_text.h"
+
 namespace sluice {
 namespace {
 
@@ -41,25 +43,26 @@ int ComparePresent(const Column& left, size_t left_row, const Column& right, siz
   });
 }
 
+bool Equal(int64_t left, int64_t right) { return left == right; }
+bool Equal(const Text& left, const Text& right) { return SameText(left, right); }
+
+// The right rows lie anywhere in a large table. Each is asked for ahead, and the bytes of a long text after that.
 template <typename T>
 void ClearUnlessEqual(const Column& left, Rows left_rows, const Column& right, Rows right_rows, uint8_t* same) {
+  constexpr size_t kAheadRows = 16;
   const T* left_values = left.data<T>();
   const T* right_values = right.data<T>();
-  if constexpr (std::is_same_v<T, Text>) {
-    // Long texts lie two cache misses away, and the call that compares them keeps those from overlapping.
-    for (size_t i = 0; i < left_rows.size(); ++i) {
-      __builtin_prefetch(left_values[left_rows[i]].data());
-      __builtin_prefetch(right_values[right_rows[i]].data());
+  const uint8_t* left_valid = left.valid();
+  const uint8_t* right_valid = right.valid();
+  const size_t count = left_rows.size();
+  for (size_t i = 0; i < count; ++i) {
+    if (i + 2 * kAheadRows < count) {
+      __builtin_prefetch(&right_values[right_rows[i + 2 * kAheadRows]]);
+      if constexpr (std::is_same_v<T, Text>) __builtin_prefetch(right_values[right_rows[i + kAheadRows]].data());
     }
-  }
-  if (!left.validity && !right.validity) {
-    for (size_t i = 0; i < left_rows.size(); ++i) same[i] &= left_values[left_rows[i]] == right_values[right_rows[i]];
-    return;
-  }
-  for (size_t i = 0; i < left_rows.size(); ++i) {
-    const bool is_null = left.IsNull(left_rows[i]);
-    same[i] &=
-        is_null == right.IsNull(right_rows[i]) && (is_null || left_values[left_rows[i]] == right_values[right_rows[i]]);
+    const bool is_null = left_valid != nullptr && left_valid[left_rows[i]] == 0;
+    same[i] &= is_null == (right_valid != nullptr && right_valid[right_rows[i]] == 0) &&
+               (is_null || Equal(left_values[left_rows[i]], right_values[right_rows[i]]));
   }
 }
 

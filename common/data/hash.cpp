@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "common/data/compare.h"
+#include "common/data/long_text.h"
 
 namespace sluice {
 namespace {
@@ -18,10 +19,9 @@ uint64_t BitsOf(float value) { return BitsOf(double{value}); }
 uint64_t BitsOf(Int128 value) { return static_cast<uint64_t>(value) ^ MixBits(static_cast<uint64_t>(value >> 64)); }
 uint64_t BitsOf(const Interval& value) { return BitsOf(TotalMicroseconds(value)); }
 uint64_t BitsOf(const Text& value) {
-  if (!value.is_inline()) return XXH3_64bits(value.data(), value.size());
+  if (!value.is_inline()) return HashLongText(value);
   // No valid short text makes either factor zero.
-  const UInt128 product = UInt128{value.head() ^ 0xA0761D6478BD642FULL} * (value.tail() ^ 0xE7037ED1A0B428FBULL);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  return FoldedProduct(value.head() ^ 0xA0761D6478BD642FULL, value.tail() ^ 0xE7037ED1A0B428FBULL);
 }
 
 template <typename GetBits>

@@ -64,6 +64,13 @@ std::optional<text::ShortNumber> ShortNumberOf(const Type& type, char mark) {
                            mark};
 }
 
+bool StartsWithLongCells(Cells cells) {
+  constexpr size_t kSampleCells = 8;
+  constexpr size_t kShortBytes = 16;
+  return std::ranges::any_of(cells.first(std::min(cells.size(), kSampleCells)),
+                             [](std::string_view cell) { return cell.size() > kShortBytes; });
+}
+
 // The layout that ParseFixedMoments should try, if any. The first value tells which of ISO 8601's it is.
 const DateLayout* LayoutOf(const Type& type, const std::optional<DatePattern>& pattern, Cells cells) {
   static const DatePattern kIso[] = {DatePattern("%F"), DatePattern("%F %T"), DatePattern("%FT%T")};
@@ -162,7 +169,11 @@ Column CellParser::ParseQuickly(Cells cells, bool prove, std::vector<uint32_t>& 
   Column column = Column::Allocate(type_, cells.size());
   const Buffer left_rows((cells.size() + 1) * sizeof(uint32_t));
   text::RunResult run{left_rows.data<uint32_t>()};
-  if (const std::optional<text::ShortNumber> shape = ShortNumberOf(type_, spelling_.decimal_mark)) {
+  if (type_.is(TypeKind::kDouble)) {
+    text::ParseDoubles(cells, spelling_.decimal_mark, prove, column, run);
+  } else if (type_.is(TypeKind::kBigint) && StartsWithLongCells(cells)) {
+    text::ParseLongIntegers(cells, column, run);
+  } else if (const std::optional<text::ShortNumber> shape = ShortNumberOf(type_, spelling_.decimal_mark)) {
     text::ParseShortNumbers(cells, *shape, column, run);
   } else if (const DateLayout* layout = LayoutOf(type_, pattern_, cells)) {
     text::ParseFixedMoments(cells, *layout, column, run);

@@ -153,6 +153,122 @@ HWY_INLINE Words ParseNumbers(const Group& group, const ShortNumber& shape, Word
   return hn::IfThenElse(negative, hn::Sub(Splat(0), magnitude), magnitude);
 }
 
+HWY_INLINE WordMask HasBits(Words words, uint64_t bits) { return hn::Ne(hn::And(words, Splat(bits)), Splat(0)); }
+
+// For exponents from 0 to 8.
+HWY_INLINE Words PowerOfTen(Words exponent) {
+  const auto factor = [&](uint64_t bit) HWY_ATTR {
+    return hn::IfThenElse(HasBits(exponent, bit), Splat(digits::kPowersOfTen[bit]), Splat(1));
+  };
+  const hn::Repartition<uint32_t, WordTag> halves;
+  const auto times = [&](Words left, Words right)
+                         HWY_ATTR { return hn::MulEven(hn::BitCast(halves, left), hn::BitCast(halves, right)); };
+  return times(times(factor(1), factor(2)), times(factor(4), factor(8)));
+}
+
+// A sign and up to 19 digits, among which may stand one mark.
+struct LongNumber {
+  Words digits;
+  Words places;
+  Words marks;
+  WordMask negative;
+  Words whole_digits;
+
+  template <bool kMayHaveMark>
+  HWY_INLINE void Read(const Group& group, char mark, Words& faults) {
+    const Words zeros = Splat(digits::kZeros);
+    const WordPair bytes = group.BytesAt(0);
+    const Words head = hn::Xor(bytes.first, zeros);
+    negative = hn::Eq(hn::And(head, Splat(0xFF)), Splat('-' ^ '0'));
+    const Words sign_size = hn::IfThenElseZero(negative, Splat(1));
+    Words left = group.size;
+    digits = places = marks = Splat(0);
+    Append<kMayHaveMark>(hn::AndNot(hn::IfThenElseZero(negative, Splat(0xFF)), head), mark, left, faults);
+    if (!hn::AllTrue(WordTag(), hn::Eq(left, Splat(0)))) {
+      Append<kMayHaveMark>(hn::Xor(bytes.second, zeros), mark, left, faults);
+      Append<kMayHaveMark>(hn::Xor(group.BytesAt(16).first, zeros), mark, left, faults);
+    }
+    const Words count = hn::Sub(hn::Sub(group.size, sign_size), marks);
+    whole_digits = hn::Sub(count, places);
+    Refuse(hn::Or(Above(count, Splat(digits::kMaxDigits)), Above(Splat(1), whole_digits)), faults);
+    Refuse(hn::Or(Above(marks, Splat(1)), Above(marks, places)), faults);
+    // Neither 007 nor, as an integer, -0.
+    const Words first_digit = hn::And(hn::Shr(head, hn::ShiftLeft<3>(sign_size)), Splat(0xFF));
+    Refuse(hn::And(hn::Eq(first_digit, Splat(0)), Above(kMayHaveMark ? whole_digits : group.size, Splat(1))), faults);
+  }
+
+ private:
+  // Takes up to eight of the characters that are `left`.
+  template <bool kMayHaveMark>
+  HWY_INLINE void Append(Words word, char mark, Words& left, Words& faults) {
+    Words count = hn::IfThenElse(Above(left, Splat(8)), Splat(8), left);
+    left = hn::Sub(left, count);
+    word = AlignRight(word, count);
+    if constexpr (kMayHaveMark) {
+      const hn::Repartition<uint8_t, WordTag> bytes;
+      const auto is_mark = hn::Eq(hn::BitCast(bytes, word), hn::Set(bytes, static_cast<uint8_t>(mark ^ '0')));
+      const Words found = hn::And(hn::BitCast(WordTag(), hn::VecFromMask(bytes, is_mark)), Splat(0x0101010101010101));
+      const WordMask has_mark = hn::Ne(found, Splat(0));
+      const Words before = hn::IfThenElseZero(has_mark, hn::Sub(found, Splat(1)));
+      const Words after = hn::IfThenElse(has_mark, hn::Sub(Splat(0), hn::ShiftLeft<8>(found)), Splat(~0ULL));
+      const Words after_count = hn::SumsOf8(hn::BitCast(bytes, hn::And(after, Splat(0x0101010101010101))));
+      const Words found_count = hn::SumsOf8(hn::BitCast(bytes, found));
+      places =
+          hn::Add(places, hn::IfThenElse(has_mark, after_count, hn::IfThenElseZero(Above(marks, Splat(0)), count)));
+      marks = hn::Add(marks, found_count);
+      count = hn::Sub(count, found_count);
+      word = hn::Or(hn::And(word, after), hn::ShiftLeft<8>(hn::And(word, before)));
+    }
+    faults = hn::Or(faults, NonDigits(word));
+    digits = hn::Add(hn::Mul(digits, PowerOfTen(count)), Combine(word));
+  }
+};
+
+using RealTag = hn::Rebind<double, WordTag>;
+using Reals = hn::Vec<RealTag>;
+
+HWY_INLINE Reals Real(double value) { return hn::Set(RealTag(), value); }
+
+// For lanes below 2^32.
+HWY_INLINE Reals AsReals(Words words) {
+  return hn::Sub(hn::BitCast(RealTag(), hn::Or(words, hn::BitCast(WordTag(), Real(0x1p52)))), Real(0x1p52));
+}
+
+// Divides the digits by their power of ten, which a double holds exactly. A fused multiply-add then gives the
+// remainder, which corrects the quotient and proves it the nearest double; lanes that are too close to call are
+// refused.
+HWY_INLINE Words NearestDoubles(const LongNumber& number, bool lossless, Words& faults) {
+  const Reals high = hn::Mul(AsReals(hn::ShiftRight<32>(number.digits)), Real(0x1p32));
+  const Reals low = AsReals(hn::And(number.digits, Splat(0xFFFFFFFF)));
+  const Reals rounded = hn::Add(high, low);
+  const Reals lost = hn::Add(hn::Sub(high, rounded), low);
+  const auto factor = [&](uint64_t bit) HWY_ATTR {
+    const auto power = static_cast<double>(digits::kPowersOfTen[bit]);
+    return hn::IfThenElse(hn::RebindMask(RealTag(), HasBits(number.places, bit)), Real(power), Real(1));
+  };
+  const Reals divisor = hn::Mul(hn::Mul(AsReals(PowerOfTen(hn::And(number.places, Splat(7)))), factor(8)), factor(16));
+  const auto remainder = [&](Reals quotient)
+                             HWY_ATTR { return hn::Add(hn::NegMulAdd(quotient, divisor, rounded), lost); };
+  const Reals inverse = hn::Div(Real(1), divisor);
+  const Reals guess = hn::Mul(rounded, inverse);
+  const Reals value = hn::MulAdd(remainder(guess), inverse, guess);
+  const Reals error = hn::Abs(remainder(value));
+
+  // The step down to the next double, which at a power of two is the smaller one.
+  const Words bits = hn::BitCast(WordTag(), value);
+  const Reals step = hn::Sub(value, hn::BitCast(RealTag(), hn::Sub(bits, Splat(1))));
+  const Reals nearly_half = Real(0.499999);
+  const auto as_words = [](hn::Mask<RealTag> mask) HWY_ATTR { return hn::RebindMask(WordTag(), mask); };
+  const WordMask is_nearest = as_words(hn::Lt(error, hn::Mul(hn::Mul(step, divisor), nearly_half)));
+  Refuse(hn::AndNot(is_nearest, hn::Ne(number.digits, Splat(0))), faults);
+  if (lossless) {
+    // As PrintsBack.
+    const WordMask prints_back = hn::And(as_words(hn::Lt(error, nearly_half)), as_words(hn::Lt(rounded, Real(1e17))));
+    Refuse(hn::AndNot(prints_back, as_words(hn::Ge(rounded, Real(1e15)))), faults);
+  }
+  return hn::Or(bits, hn::IfThenElseZero(number.negative, Splat(1ULL << 63)));
+}
+
 // Eight bytes of a layout, from some place on.
 class LayoutWord {
  public:
@@ -253,6 +369,29 @@ void ParseShortNumbers(Cells cells, const ShortNumber& given, Column& column, Ru
   }
 }
 
+void ParseLongIntegers(Cells cells, Column& column, RunResult& result) {
+  ParseGroups(cells, column, result, [](const Group& group, Words& faults) HWY_ATTR {
+    LongNumber number;
+    number.Read<false>(group, 0, faults);
+    faults = hn::Or(faults, hn::ShiftRight<63>(number.digits));
+    return hn::IfThenElse(number.negative, hn::Sub(Splat(0), number.digits), number.digits);
+  });
+}
+
+void ParseDoubles(Cells cells, char mark, bool lossless, Column& column, RunResult& result) {
+  constexpr uint64_t kMostWholeDigits = 16;
+  if (!HWY_NATIVE_FMA) {
+    std::fill_n(column.data<double>(), cells.size(), 0);
+    return ListValues(cells, result);
+  }
+  ParseGroups(cells, column, result, [&](const Group& group, Words& faults) HWY_ATTR {
+    LongNumber number;
+    number.Read<true>(group, mark, faults);
+    Refuse(Above(number.whole_digits, Splat(kMostWholeDigits)), faults);
+    return NearestDoubles(number, lossless, faults);
+  });
+}
+
 void ParseFixedMoments(Cells cells, const DateLayout& layout, Column& column, RunResult& result) {
   const MomentParser parser(layout);
   if (column.type.is(TypeKind::kDate)) {
@@ -291,6 +430,8 @@ HWY_AFTER_NAMESPACE();
 namespace sluice::text {
 
 HWY_EXPORT(ParseShortNumbers);
+HWY_EXPORT(ParseLongIntegers);
+HWY_EXPORT(ParseDoubles);
 HWY_EXPORT(ParseFixedMoments);
 HWY_EXPORT(MakeTexts);
 
@@ -310,6 +451,14 @@ void ParseShortNumbers(Cells cells, const ShortNumber& shape, Column& column, Ru
 
 void ParseFixedMoments(Cells cells, const DateLayout& layout, Column& column, RunResult& result) {
   HWY_DYNAMIC_DISPATCH(ParseFixedMoments)(cells, layout, column, result);
+}
+
+void ParseLongIntegers(Cells cells, Column& column, RunResult& result) {
+  HWY_DYNAMIC_DISPATCH(ParseLongIntegers)(cells, column, result);
+}
+
+void ParseDoubles(Cells cells, char mark, bool lossless, Column& column, RunResult& result) {
+  HWY_DYNAMIC_DISPATCH(ParseDoubles)(cells, mark, lossless, column, result);
 }
 
 bool MakeTexts(Cells cells, Text* texts) { return HWY_DYNAMIC_DISPATCH(MakeTexts)(cells, texts); }

@@ -27,6 +27,10 @@ struct ShortNumber {
 // The column's elements have 32 or 64 bits.
 void ParseShortNumbers(Cells cells, const ShortNumber& shape, Column& column, RunResult& result);
 
+// Bigints, and doubles without an exponent, of up to 19 digits. As ParsePlainInteger and PlainDouble.
+void ParseLongIntegers(Cells cells, Column& column, RunResult& result);
+void ParseDoubles(Cells cells, char mark, bool lossless, Column& column, RunResult& result);
+
 // Dates, whose layout has ten bytes, or timestamps, whose layout goes on with a byte and "00:00:00".
 void ParseFixedMoments(Cells cells, const DateLayout& layout, Column& column, RunResult& result);
 

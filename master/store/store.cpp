@@ -47,6 +47,7 @@ rocksdb::Options SmallStoreOptions() {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.allow_fallocate = false;
+  options.write_identity_file = false;
   options.write_buffer_size = size_t{4} << 20;
   options.memtable_max_range_deletions = 200;
   // Each opening adds a small file. These are merged among themselves, without rewriting the large one.

@@ -78,7 +78,7 @@ def check(sluice, inputs, cases, *, spills=True):
 
     first = {}
     for way, options in WAYS.items():
-        summary = sluice.run({"datasets": datasets}, *options)
+        summary = sluice.run({"datasets": datasets}, "--cache", "off", *options)
         assert (summary["spilled_bytes"] > 0) == (way == "spilled") or (way == "spilled" and not spills)
         for name, (_, _, sql) in cases.items():
             written = f"from '{sluice.folder}/out/{name}.parquet'"

@@ -17,6 +17,8 @@ constexpr size_t kPrefetchRows = 16;
 // Smaller tables stay in the cache, where prefetching only costs.
 constexpr size_t kPrefetchFromSlots = 1 << 16;
 constexpr size_t kSparseKeys = 1 << 14;
+// Up to this many keys, a table grows to four times its size and so is rebuilt half as often.
+constexpr size_t kEagerKeys = 1 << 17;
 
 // A small table is kept emptier: it has the room, and every collision is a mispredicted branch.
 size_t SlotsFor(size_t keys) { return std::max(keys * 2, std::min(keys, kSparseKeys) * 4); }
@@ -94,7 +96,7 @@ class KeyTable::Prints {
 // Searches the slots. As a small value, it stays in registers while a loop writes to memory.
 class KeyTable::Slots {
  public:
-  explicit Slots(const std::vector<Slot>& slots)
+  explicit Slots(std::span<const Slot> slots)
       : slots_(slots.data()), mask_(slots.size() - 1), shift_(64 - std::countr_zero(slots.size())) {}
 
   // The slot that holds the print, or else the free one where it belongs.
@@ -124,12 +126,17 @@ class KeyTable::Slots {
 };
 
 void KeyTable::ResizeSlots(size_t keys) {
-  const size_t count = std::bit_ceil(SlotsFor(keys < kSparseKeys ? keys * 2 : keys));
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<size_t>(count, 16)));
-  const Slots slots(slots_);
-  for (const Slot& slot : old) {
-    if (slot.id != kAbsent) slots_[slots.PlaceOf(slot.print)] = slot;
+  const size_t count = std::max<size_t>(16, std::bit_ceil(SlotsFor(keys < kEagerKeys ? keys * 2 : keys)));
+  const Buffer old_memory = std::exchange(slot_memory_, Buffer::Filled(count * sizeof(Slot), 0xFF));
+  const std::span<Slot> old = std::exchange(slots_, {slot_memory_.data<Slot>(), count});
+  // Whether a slot is taken cannot be predicted, so those that are get gathered without a branch.
+  size_t taken = 0;
+  for (const Slot slot : old) {
+    old[taken] = slot;
+    taken += slot.id != kAbsent ? 1 : 0;
   }
+  const Slots slots(slots_);
+  for (const Slot& slot : old.first(taken)) slots_[slots.PlaceOf(slot.print)] = slot;
 }
 
 void KeyTable::MakeRoomForIntegers(const Prints& prints, size_t rows) {
@@ -150,7 +157,8 @@ void KeyTable::MakeRoomForIntegers(const Prints& prints, size_t rows) {
   if (span < places && static_cast<uint64_t>(lowest) - direct_base_ < places - span) return;
   if (SlotsFor(keys) <= slots_.size()) return;
   if (span < WidestDirectSpan(keys)) {
-    slots_ = std::vector<Slot>();
+    slots_ = {};
+    slot_memory_ = {};
     // Keys mostly rise, so that is where most of the spare room goes.
     direct_base_ = static_cast<uint64_t>(lowest) - span / 4;
     direct_.assign(span * 2 + 2, kAbsent);

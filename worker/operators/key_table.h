@@ -59,7 +59,8 @@ class KeyTable {
   std::vector<ColumnBuilder> builders_;
   std::vector<Column> keys_;
 
-  std::vector<Slot> slots_;
+  Buffer slot_memory_;
+  std::span<Slot> slots_;
 
   // For one integer.
   uint32_t null_id_ = kAbsent;

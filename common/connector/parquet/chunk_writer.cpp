@@ -17,6 +17,7 @@ constexpr size_t kPageBytes = 96 << 10;
 constexpr size_t kTellingPageBytes = 2 << 10;
 constexpr size_t kLeastGainParts = 32;
 constexpr int kPagesAfterNoGain = 3;
+constexpr size_t kCodecSampleBytes = 16 << 10;
 
 constexpr size_t kMaxDictionaryBytes = 16 << 20;
 constexpr size_t kFirstCheckValues = 1500;
@@ -61,6 +62,7 @@ ChunkWriter::ChunkWriter(const Leaf& leaf, PageWorkspace& workspace)
 void ChunkWriter::StartChunk() {
   dictionary_ = MakeDictionary(leaf_.physical);
   next_check_values_ = kFirstCheckValues;
+  compresses_quickly_.reset();
   if (!dictionary_) direct_ = MakeValueEncoder(leaf_.physical, direct_encoding_);
 }
 
@@ -125,10 +127,22 @@ void ChunkWriter::WritePage(PageKind kind, Encoding encoding, size_t slots, std:
       static_cast<int64_t>(AppendPage(kind, encoding, slots, plain_bytes, stored, pages_) + plain_bytes);
 }
 
+// Text takes the quicker way if that costs little on a sample of the chunk.
+std::string_view ChunkWriter::Compressed(Encoding encoding, std::string_view plain) {
+  Codec& codec = *workspace_.codec;
+  if (encoding != Encoding::kDeltaLength || plain.size() < 2 * kCodecSampleBytes) return codec.Compress(plain);
+  if (!compresses_quickly_) {
+    const std::string_view sample = plain.substr(plain.size() - kCodecSampleBytes);
+    const auto best = static_cast<double>(codec.Compress(sample).size());
+    compresses_quickly_ = static_cast<double>(codec.CompressQuickly(sample).size()) * kWorthwhileShare < best;
+  }
+  return *compresses_quickly_ ? codec.CompressQuickly(plain) : codec.Compress(plain);
+}
+
 void ChunkWriter::WriteDataPage(Encoding encoding, size_t slots) {
   const std::string_view plain = workspace_.page.view();
   const bool tries = pages_to_wrap_ == 0;
-  const std::string_view stored = tries ? workspace_.codec->Compress(plain) : workspace_.codec->Wrap(plain);
+  const std::string_view stored = tries ? Compressed(encoding, plain) : workspace_.codec->Wrap(plain);
   if (!tries) {
     --pages_to_wrap_;
   } else if (plain.size() >= kTellingPageBytes && stored.size() > plain.size() - plain.size() / kLeastGainParts) {

@@ -56,6 +56,7 @@ class ChunkWriter {
   void ClosePage();
   // Both write the page in the workspace.
   void WritePage(PageKind kind, Encoding encoding, size_t slots, std::string_view stored);
+  std::string_view Compressed(Encoding encoding, std::string_view plain);
   void WriteDataPage(Encoding encoding, size_t slots);
 
   int index_width() const;
@@ -74,6 +75,7 @@ class ChunkWriter {
   ChunkSummary summary_;
   ExtremesTracker extremes_;
   ByteWriter pages_;
+  std::optional<bool> compresses_quickly_;
   int pages_to_wrap_ = 0;
 
   // The open page. Definitions are left out for as long as all are the greatest.

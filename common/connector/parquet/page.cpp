@@ -5,6 +5,7 @@
 
 #include "common/connector/parquet/library.h"
 #include "common/connector/parquet/snappy_decoder.h"
+#include "common/connector/parquet/snappy_encoder.h"
 #include "common/connector/parquet/thrift.h"
 
 // The numbers of fields are those of parquet.thrift, in the format's specification.
@@ -69,21 +70,21 @@ class SnappyCodec : public Codec {
     return {out, size};
   }
 
-  // As one literal.
-  std::string_view Wrap(std::string_view plain) override {
-    constexpr uint8_t kLiteralWithLongSize = 63 << 2;
-    compressed_.AppendVarint(plain.size());
-    compressed_.AppendValue(kLiteralWithLongSize);
-    compressed_.AppendValue(static_cast<uint32_t>(plain.size() - 1));
-    compressed_.Append(plain);
-    const std::string_view wrapped = compressed_.view();
-    compressed_.Clear();
-    return wrapped;
+  std::string_view CompressQuickly(std::string_view plain) override {
+    return Encoded(SnappyCompressLongMatches, plain);
   }
+  std::string_view Wrap(std::string_view plain) override { return Encoded(SnappyWrap, plain); }
 
   bool Decompress(std::string_view stored, std::span<char> plain) override { return SnappyDecompress(stored, plain); }
 
  private:
+  std::string_view Encoded(void (*encode)(std::string_view, ByteWriter&), std::string_view plain) {
+    encode(plain, compressed_);
+    const std::string_view stored = compressed_.view();
+    compressed_.Clear();
+    return stored;
+  }
+
   ByteWriter compressed_;
 };
 

@@ -64,6 +64,8 @@ class Codec {
   virtual std::string_view Compress(std::string_view plain) = 0;
   // The same for at least one byte, where no gain is expected.
   virtual std::string_view Wrap(std::string_view plain) { return Compress(plain); }
+  // Sooner than Compress, and perhaps less well.
+  virtual std::string_view CompressQuickly(std::string_view plain) { return Compress(plain); }
   // False unless it fills `plain` exactly. Both lie in a Buffer.
   virtual bool Decompress(std::string_view stored, std::span<char> plain) = 0;
 };

@@ -1,11 +1,10 @@
 #include "common/connector/parquet/value_encoder.h"
 
-#include <xxhash.h>
-
 #include <bit>
 
 #include "common/connector/parquet/packing.h"
 #include "common/data/column_builder.h"
+#include "common/data/long_text.h"
 
 namespace sluice::parquet_io {
 namespace {
@@ -101,20 +100,17 @@ class DeltaLengthEncoder : public ValueEncoder {
 // Its top bits spread any run of consecutive numbers evenly, so small ranges meet no collisions.
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
-// These take no branch. They go by a long text's address, so they may miss that two are the same.
-uint64_t QuickHash(int64_t value) { return static_cast<uint64_t>(value) * kGoldenRatio; }
-uint64_t QuickHash(const Text& text) {
-  const uint64_t mixed = text.head() * 0xD6E8FEB86659FD93 + text.tail() * kGoldenRatio;
+uint64_t SlotHash(int64_t value) { return static_cast<uint64_t>(value) * kGoldenRatio; }
+uint64_t SlotHash(const Text& text) {
+  const uint64_t mixed =
+      text.is_inline() ? text.head() * 0xD6E8FEB86659FD93 + text.tail() * kGoldenRatio : HashLongText(text);
   return (mixed ^ mixed >> 32) * kGoldenRatio;
 }
-bool QuickDiffers(int64_t left, int64_t right) { return left != right; }
-bool QuickDiffers(const Text& left, const Text& right) {
-  return ((left.head() ^ right.head()) | (left.tail() ^ right.tail())) != 0;
-}
 
-uint64_t SlotHash(int64_t value) { return QuickHash(value); }
-uint64_t SlotHash(const Text& text) {
-  return text.is_inline() ? QuickHash(text) : XXH3_64bits(text.data(), text.size());
+bool Differs(int64_t left, int64_t right) { return left != right; }
+bool Differs(const Text& left, const Text& right) {
+  return right.is_inline() ? ((left.head() ^ right.head()) | (left.tail() ^ right.tail())) != 0
+                           : !SameText(right, left);
 }
 
 template <typename T>
@@ -148,19 +144,19 @@ class HashDictionary : public Dictionary {
     const T* entries = entries_.data<T>();
     const uint16_t* slots = slots_.data();
     const int shift = shift_;
-    for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[QuickHash(values[row]) >> shift];
+    for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[SlotHash(values[row]) >> shift];
     const size_t last = size() - 1;
     size_t miss_count = 0;
     for (size_t row = 0; row < values.size(); ++row) {
       misses[miss_count] = static_cast<uint32_t>(row);
-      miss_count += QuickDiffers(entries[std::min<size_t>(indices[row], last)], values[row]) ? 1 : 0;
+      miss_count += Differs(entries[std::min<size_t>(indices[row], last)], values[row]) ? 1 : 0;
     }
     return miss_count;
   }
 
   uint16_t FindOrInsert(const T& value) {
     for (size_t slot = SlotHash(value) >> shift_; slots_[slot] != kEmpty; slot = (slot + 1) & (slots_.size() - 1)) {
-      if (entries_.data<T>()[slots_[slot]] == value) return slots_[slot];
+      if (!Differs(entries_.data<T>()[slots_[slot]], value)) return slots_[slot];
     }
     return Insert(value);
   }

@@ -89,6 +89,27 @@ TEST_P(Conversion, EveryValueReadsBackAsWritten) {
   }
 }
 
+// Half of the numbers are cut from points halfway between two doubles.
+TEST_P(Conversion, DoublesAreTheNearestToTheirDigits) {
+  std::mt19937_64 random(3);
+  Texts texts;
+  for (int row = 0; row < 200'000; ++row) {
+    const double near =
+        std::ldexp(static_cast<double>(row % 10 == 0 ? 1ULL << 52 : random() >> 11), -static_cast<int>(random() % 56));
+    const long double number = (static_cast<long double>(near) + std::nextafter(near, row % 2 == 0 ? near : 0)) / 2;
+    char text[100];
+    std::snprintf(text, sizeof(text), "%s%.20Lf", row % 3 == 0 ? "-" : "", number);
+    texts.push_back(std::string(text).substr(0, std::string_view(text).find('.') + 2 + random() % 19));
+  }
+  RowErrors errors;
+  const Column parsed = ParseColumn(TextColumn(texts), TypeKind::kDouble, {}, errors);
+  for (size_t row = 0; row < texts.size(); ++row) {
+    ASSERT_EQ(std::bit_cast<uint64_t>(parsed.data<double>()[row]),
+              std::bit_cast<uint64_t>(std::strtod(texts[row].c_str(), nullptr)))
+        << texts[row];
+  }
+}
+
 TEST_P(Conversion, FastParsersTakeOnlyWhatGeneralOnesAndInferenceDo) {
   std::mt19937_64 random(2);
   for (const Type& type : kTypes) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/data/long_text.h"
+#include "common/data/text_words.h"
 
 namespace sluice {
 namespace {
@@ -44,7 +44,9 @@ int ComparePresent(const Column& left, size_t left_row, const Column& right, siz
 }
 
 bool Equal(int64_t left, int64_t right) { return left == right; }
-bool Equal(const Text& left, const Text& right) { return SameText(left, right); }
+bool Equal(const Text& left, const Text& right) {
+  return left.is_inline() ? SameAsInlineText(left, right) : SameText(left, right);
+}
 
 // The right rows lie anywhere in a large table. Each is asked for ahead, and the bytes of a long text after that.
 template <typename T>

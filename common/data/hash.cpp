@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "common/data/compare.h"
-#include "common/data/long_text.h"
+#include "common/data/text_words.h"
 
 namespace sluice {
 namespace {
@@ -19,7 +19,7 @@ uint64_t BitsOf(float value) { return BitsOf(double{value}); }
 uint64_t BitsOf(Int128 value) { return static_cast<uint64_t>(value) ^ MixBits(static_cast<uint64_t>(value >> 64)); }
 uint64_t BitsOf(const Interval& value) { return BitsOf(TotalMicroseconds(value)); }
 uint64_t BitsOf(const Text& value) {
-  if (!value.is_inline()) return HashLongText(value);
+  if (!value.is_inline()) return HashText(value);
   // No valid short text makes either factor zero.
   return FoldedProduct(value.head() ^ 0xA0761D6478BD642FULL, value.tail() ^ 0xE7037ED1A0B428FBULL);
 }

@@ -202,7 +202,10 @@ class Placer {
     const Ledger& ledger = run.execution.ledger(stage);
     const double units_per_byte = run.UnitsPerByte(stage);
     const double share = static_cast<double>(ledger.pending_units()) * worker.speed / roster_.speed();
-    return std::min(std::clamp(share, kLeastFilePartBytes * units_per_byte, kMostFilePartBytes * units_per_byte),
+    // All that follows a part waits for it, so a slow worker gets a smaller one.
+    const double most_bytes = std::clamp(kMostFilePartBytes * worker.speed * roster_.slots() / roster_.speed(),
+                                         kLeastFilePartBytes, kMostFilePartBytes);
+    return std::min(std::clamp(share, kLeastFilePartBytes * units_per_byte, most_bytes * units_per_byte),
                     static_cast<double>(ledger.units()) / roster_.slots());
   }
 

@@ -13,7 +13,7 @@ namespace {
 
 // The array may have this many places for each key, which is about the memory that a hash table would take.
 constexpr uint64_t kDirectPlacesPerKey = 8;
-constexpr size_t kPrefetchRows = 16;
+constexpr size_t kPrefetchRows = 32;
 // Smaller tables stay in the cache, where prefetching only costs.
 constexpr size_t kPrefetchFromSlots = 1 << 16;
 constexpr size_t kSparseKeys = 1 << 14;

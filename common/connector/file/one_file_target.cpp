@@ -68,6 +68,7 @@ class OneFileTarget : public StagedTarget {
 
   // Returns the name of the whole file in the staging.
   std::string Assemble(const StagingId& staging, std::span<const std::string> receipts) const override {
+    Descriptor spool = is_local() ? TrySealSpool(Staged(staging)) : Descriptor();
     const Winners winners = FindWinners(staging, receipts);
     if (state().mode == WriteMode::kAppend && Exists(state().path)) {
       // Or another job that appends could replace the file while it is read.
@@ -77,7 +78,7 @@ class OneFileTarget : public StagedTarget {
     std::string path = SpoolPath(Staged(staging));
     std::unique_ptr<OutputFile> out;
     size_t kept = CountInPlace(winners, path);
-    if (Descriptor spool = kept > 0 ? TrySealSpool(Staged(staging)) : Descriptor()) {
+    if (spool && kept > 0) {
       const int64_t size = winners.spots[kept - 1].offset + winners.fragments[kept - 1].size;
       out = std::make_unique<SequentialFile>(std::move(spool), size, Lifetime::kLasting);
     } else {

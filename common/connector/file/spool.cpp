@@ -24,6 +24,12 @@ namespace {
 
 constexpr size_t kChunkBytes = 1 << 20;
 constexpr int64_t kMaxHeldBytes = 128 << 20;
+// Other processes cannot say when they finish a fragment, so the spool looks this often...
+constexpr std::chrono::milliseconds kLookInterval{1};
+// ...and this many times after its own last attempt, before it gives what still waits files of their own.
+constexpr int kLastLooks = 250;
+constexpr std::chrono::seconds kSealPatience{2};
+constexpr std::chrono::microseconds kSealInterval{100};
 
 std::string IndexPath(const std::string& folder) { return JoinPath(folder, "spool-index"); }
 std::string SealPath(const std::string& folder) { return JoinPath(folder, "spool-sealed"); }
@@ -141,6 +147,13 @@ class ChainedSpool : public Spool {
   ChainedSpool(std::string folder, std::string header, std::string separator)
       : folder_(std::move(folder)), header_(std::move(header)), separator_(std::move(separator)) {}
 
+  ~ChainedSpool() override {
+    Lock lock(mutex_);
+    chain_ = Chain::kEnded;
+    lock.unlock();
+    if (thread_.joinable()) thread_.join();
+  }
+
   std::unique_ptr<OutputFile> Open(uint64_t id, const WriteContext& context) override;
 
  private:
@@ -170,6 +183,7 @@ class ChainedSpool : public Spool {
 
   // What the background thread does. Each step returns whether it found work, which it does without the lock.
   void Run();
+  void WorkOff(Lock& lock);
   bool TryAdvanceHead(Lock& lock);
   bool TryTakeInPart(Lock& lock);
   bool TrySetAside(Lock& lock);
@@ -188,7 +202,7 @@ class ChainedSpool : public Spool {
   int64_t spool_size_ = 0;  // While it is closed.
   std::set<Place> seen_;
 
-  // These last from the first attempt's start until none is open.
+  // These last from the first attempt's start until none is open, and the background thread has ended.
   std::multiset<Place> open_;
   std::list<EntryPtr> entries_;
   EntryPtr head_;  // The entry that is being added to the spool file.
@@ -197,7 +211,8 @@ class ChainedSpool : public Spool {
   int64_t held_limit_bytes_ = 0;
   std::string fault_;
   bool busy_ = false;  // Whether the background thread has work, or is yet to look for some.
-  bool draining_ = false;
+  bool is_running_ = false;
+  int idle_looks_ = 0;  // Since there was work or an open attempt.
   std::thread thread_;
 };
 
@@ -262,11 +277,11 @@ std::unique_ptr<OutputFile> ChainedSpool::Open(uint64_t id, const WriteContext& 
 
 ChainedSpool::EntryPtr ChainedSpool::Enter(uint64_t id, Place place, MemoryBudget& memory) {
   Lock lock(mutex_);
-  changed_.wait(lock, [this] { return !draining_; });
   // A range that runs again must not wait in memory once more, perhaps behind the same attempt that hangs.
   if (!seen_.insert(place).second) chain_ = Chain::kEnded;
   if (!file_ && chain_ != Chain::kEnded) TakeSpoolFile(place);
-  if (chain_ != Chain::kEnded && !thread_.joinable()) {
+  if (chain_ != Chain::kEnded && !std::exchange(is_running_, true)) {
+    if (thread_.joinable()) thread_.join();
     held_.emplace(memory);
     held_limit_bytes_ = std::min(kMaxHeldBytes, memory.limit_bytes() / 4);
     thread_ = std::thread([this] { Run(); });
@@ -326,21 +341,10 @@ void ChainedSpool::Leave(Place place, const EntryPtr& entry, std::optional<int64
   if (entry && !end_unit) Forget(entry);
   if (!end_unit) chain_ = Chain::kEnded;
   busy_ = true;
-  draining_ = open_.empty() && thread_.joinable();
   changed_.notify_all();
-  std::string fault = fault_;
-  if (draining_) {
-    lock.unlock();
-    thread_.join();
-    lock.lock();
-    if (file_) spool_size_ = file_->size();
-    file_.reset();
-    held_.reset();
-    fault = std::exchange(fault_, {});
-    draining_ = false;
-    changed_.notify_all();
-  }
-  if (entry && end_unit && !fault.empty()) Throw(ErrorKind::kTransient, "{}", fault);
+  // Assemble waits for whoever has the spool file, so there the attempt need not.
+  changed_.wait(lock, [&] { return file_ || !open_.empty() || entries_.empty(); });
+  if (entry && end_unit && !fault_.empty()) Throw(ErrorKind::kTransient, "{}", fault_);
 }
 
 void ChainedSpool::Forget(EntryPtr entry) {
@@ -352,22 +356,34 @@ void ChainedSpool::Forget(EntryPtr entry) {
 
 void ChainedSpool::Run() {
   Lock lock(mutex_);
-  while (true) {
-    try {
-      while (fault_.empty() && (TryAdvanceHead(lock) || TryTakeInPart(lock) || TrySetAside(lock)))
-        changed_.notify_all();
-    } catch (const std::exception& error) {
-      // Open attempts fail with this. Assemble finds out about those that had finished, and they run again.
-      if (!lock) lock.lock();
-      fault_ = error.what();
-      chain_ = Chain::kEnded;
-      while (!entries_.empty()) Forget(entries_.front());
+  for (WorkOff(lock); !open_.empty() || !entries_.empty(); WorkOff(lock)) {
+    const auto has_work = [this] { return busy_; };
+    if (head_ || chain_ != Chain::kGrowing) {
+      changed_.wait(lock, has_work);
+    } else {
+      changed_.wait_for(lock, kLookInterval, has_work);
     }
-    busy_ = false;
-    changed_.notify_all();
-    if (draining_) return;
-    changed_.wait(lock, [this] { return busy_; });
+    idle_looks_ = open_.empty() ? idle_looks_ + 1 : 0;
   }
+  if (file_) spool_size_ = file_->size();
+  file_.reset();
+  held_.reset();
+  is_running_ = false;
+}
+
+void ChainedSpool::WorkOff(Lock& lock) {
+  try {
+    busy_ = true;
+    while (fault_.empty() && (TryAdvanceHead(lock) || TryTakeInPart(lock) || TrySetAside(lock))) changed_.notify_all();
+  } catch (const std::exception& error) {
+    // Open attempts fail with this. Assemble finds out about those that had finished, and they run again.
+    if (!lock) lock.lock();
+    fault_ = error.what();
+    chain_ = Chain::kEnded;
+    while (!entries_.empty()) Forget(entries_.front());
+  }
+  busy_ = false;
+  changed_.notify_all();
 }
 
 bool ChainedSpool::TryAdvanceHead(Lock& lock) {
@@ -409,15 +425,17 @@ bool ChainedSpool::TryTakeInPart(Lock& lock) {
   return true;
 }
 
-// A finished fragment waits in memory only while an earlier attempt of this process is still open.
+// A finished fragment waits in memory for an earlier attempt of this process, and for a while for those of others.
 bool ChainedSpool::TrySetAside(Lock& lock) {
   const auto found = std::ranges::find_if(entries_, [this](const EntryPtr& entry) {
     if (!entry->end_unit || entry == head_) return false;
     const auto earlier = open_.lower_bound({entry->place.stage, 0});
+    const bool is_ahead = entry->place.stage == next_.stage && entry->place > next_;
+    if (chain_ == Chain::kGrowing && is_ahead && idle_looks_ < kLastLooks) return false;
     return chain_ == Chain::kEnded || earlier == open_.end() || *earlier >= entry->place;
   });
   if (found == entries_.end()) return false;
-  const EntryPtr& entry = *found;
+  const EntryPtr entry = *found;
   lock.unlock();
   PartFile part(folder_, entry->id);
   part.Write(entry->chunks);
@@ -453,9 +471,20 @@ std::map<uint64_t, int64_t> ReadSpoolIndex(const std::string& folder) {
 }
 
 Descriptor TrySealSpool(const std::string& folder) {
-  Descriptor file = TryLockSpool(folder, 0);
-  if (file) Touch(SealPath(folder));
-  return file;
+  std::optional<FileEntry> last_seen;
+  std::chrono::steady_clock::time_point deadline;
+  while (std::optional<FileEntry> seen = LocalStore()->Find(SpoolPath(folder))) {
+    if (Descriptor file = TryLockSpool(folder, 0)) {
+      Touch(SealPath(folder));
+      return file;
+    }
+    const auto now = std::chrono::steady_clock::now();
+    if (!last_seen || last_seen->size != seen->size) deadline = now + kSealPatience;
+    if (now > deadline) break;
+    last_seen = std::move(seen);
+    std::this_thread::sleep_for(kSealInterval);
+  }
+  return {};
 }
 
 }  // namespace sluice::files

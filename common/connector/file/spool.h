@@ -26,7 +26,7 @@ class Spool {
   virtual ~Spool() = default;
 
   // The result must not outlive the spool or the context's references. After Close its bytes are in the spool file or
-  // in PartName(id), or will be by the time that the process's last attempt for this target has closed.
+  // in PartName(id), or will be by the time that the spool can be sealed.
   virtual std::unique_ptr<OutputFile> Open(uint64_t id, const WriteContext& context) = 0;
 };
 
@@ -35,7 +35,8 @@ std::string SpoolPath(const std::string& folder);
 // Where each fragment that is whole starts in the spool file, by id.
 std::map<uint64_t, int64_t> ReadSpoolIndex(const std::string& folder);
 
-// Opens the spool file for writing, and bars all workers from it for good. Nothing if one is still at work on it.
+// Opens the spool file for writing, and bars all workers from it for good. Waits for one that is still at work on
+// it, but gives nothing once the file stops growing.
 Descriptor TrySealSpool(const std::string& folder);
 
 }  // namespace sluice::files

@@ -4,7 +4,7 @@
 
 #include "common/connector/parquet/packing.h"
 #include "common/data/column_builder.h"
-#include "common/data/long_text.h"
+#include "common/data/text_words.h"
 
 namespace sluice::parquet_io {
 namespace {
@@ -100,18 +100,17 @@ class DeltaLengthEncoder : public ValueEncoder {
 // Its top bits spread any run of consecutive numbers evenly, so small ranges meet no collisions.
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
-uint64_t SlotHash(int64_t value) { return static_cast<uint64_t>(value) * kGoldenRatio; }
-uint64_t SlotHash(const Text& text) {
-  const uint64_t mixed =
-      text.is_inline() ? text.head() * 0xD6E8FEB86659FD93 + text.tail() * kGoldenRatio : HashLongText(text);
-  return (mixed ^ mixed >> 32) * kGoldenRatio;
-}
+struct AnyValues {
+  static uint64_t Hash(int64_t value) { return static_cast<uint64_t>(value) * kGoldenRatio; }
+  static uint64_t Hash(const Text& text) { return HashText(text); }
+  static bool Same(int64_t value, int64_t entry) { return value == entry; }
+  static bool Same(const Text& value, const Text& entry) { return SameText(value, entry); }
+};
 
-bool Differs(int64_t left, int64_t right) { return left != right; }
-bool Differs(const Text& left, const Text& right) {
-  return right.is_inline() ? ((left.head() ^ right.head()) | (left.tail() ^ right.tail())) != 0
-                           : !SameText(right, left);
-}
+struct InlineTexts {
+  static uint64_t Hash(const Text& text) { return HashInlineText(text); }
+  static bool Same(const Text& value, const Text& entry) { return SameAsInlineText(value, entry); }
+};
 
 template <typename T>
 class HashDictionary : public Dictionary {
@@ -122,9 +121,10 @@ class HashDictionary : public Dictionary {
     const std::span<const T> added = ValuesOf<T>(values);
     if (added.empty()) return;
     if (size() == 0) Insert(added[0]);
-    const Buffer misses(added.size() * sizeof(uint32_t));
-    const size_t miss_count = FindInFirstSlot(added, indices, misses.data<uint32_t>());
-    for (const uint32_t row : Rows(misses.data<uint32_t>(), miss_count)) indices[row] = FindOrInsert(added[row]);
+    if constexpr (std::is_same_v<T, Text>) {
+      if (AreAllInline(added)) return AddAll<InlineTexts>(added, indices);
+    }
+    AddAll<AnyValues>(added, indices);
   }
 
   Column entries() const override { return entries_.View(); }
@@ -138,30 +138,40 @@ class HashDictionary : public Dictionary {
   // Sparse, so that few values are not in their first slot.
   static constexpr size_t kSlotsPerEntry = 6;
 
+  template <typename Values>
+  [[gnu::flatten]] void AddAll(std::span<const T> added, uint16_t* indices) {
+    const Buffer misses(added.size() * sizeof(uint32_t));
+    const size_t miss_count = FindInFirstSlot<Values>(added, indices, misses.data<uint32_t>());
+    for (const uint32_t row : Rows(misses.data<uint32_t>(), miss_count))
+      indices[row] = FindOrInsert<Values>(added[row]);
+  }
+
   // Lists the rows that it did not find, and returns their count. An empty slot leads to the last entry, which is not
   // the value, or the slot would be taken.
+  template <typename Values>
   size_t FindInFirstSlot(std::span<const T> values, uint16_t* indices, uint32_t* misses) const {
     const T* entries = entries_.data<T>();
     const uint16_t* slots = slots_.data();
     const int shift = shift_;
-    for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[SlotHash(values[row]) >> shift];
+    for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[Values::Hash(values[row]) >> shift];
     const size_t last = size() - 1;
     size_t miss_count = 0;
     for (size_t row = 0; row < values.size(); ++row) {
       misses[miss_count] = static_cast<uint32_t>(row);
-      miss_count += Differs(entries[std::min<size_t>(indices[row], last)], values[row]) ? 1 : 0;
+      miss_count += Values::Same(values[row], entries[std::min<size_t>(indices[row], last)]) ? 0 : 1;
     }
     return miss_count;
   }
 
+  template <typename Values>
   uint16_t FindOrInsert(const T& value) {
-    for (size_t slot = SlotHash(value) >> shift_; slots_[slot] != kEmpty; slot = (slot + 1) & (slots_.size() - 1)) {
-      if (!Differs(entries_.data<T>()[slots_[slot]], value)) return slots_[slot];
+    for (size_t slot = Values::Hash(value) >> shift_; slots_[slot] != kEmpty; slot = (slot + 1) & (slots_.size() - 1)) {
+      if (Values::Same(value, entries_.data<T>()[slots_[slot]])) return slots_[slot];
     }
     return Insert(value);
   }
 
-  uint16_t Insert(const T& value) {
+  [[gnu::noinline]] uint16_t Insert(const T& value) {
     const size_t index = size();
     if (index * kSlotsPerEntry >= slots_.size()) Rebuild(slots_.size() * 2);
     if constexpr (std::is_same_v<T, Text>) {
@@ -176,7 +186,7 @@ class HashDictionary : public Dictionary {
   }
 
   void Place(size_t index) {
-    size_t slot = SlotHash(entries_.data<T>()[index]) >> shift_;
+    size_t slot = AnyValues::Hash(entries_.data<T>()[index]) >> shift_;
     while (slots_[slot] != kEmpty) slot = (slot + 1) & (slots_.size() - 1);
     slots_[slot] = static_cast<uint16_t>(index);
   }

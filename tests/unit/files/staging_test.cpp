@@ -5,6 +5,7 @@
 #include <random>
 
 #include "common/base/codec.h"
+#include "common/connector/file/spool.h"
 #include "common/io/glob.h"
 #include "common/io/local_files.h"
 #include "tests/unit/files/fixture.h"
@@ -60,6 +61,7 @@ TEST_F(StagingTest, AttemptsThatEndOutOfOrderAreNotCopied) {
   const std::vector<std::string> receipts = {first.Finish(), second, third};
 
   const std::string whole = "key,line\na,a\nb," + filler + "\nc,c\n";
+  ASSERT_TRUE(files::TrySealSpool(ParentOf(Staged("spool"))));
   EXPECT_TRUE(ReadFile(Staged("spool")).starts_with(whole));
   const uint64_t spool = InodeOf(Staged("spool"));
   EXPECT_TRUE(Commit(*target, receipts) == whole);
@@ -135,6 +137,7 @@ TEST_F(StagingTest, AnyInterleavingGivesTheWinnersInOrder) {
 TEST_F(StagingTest, AShortSpoolFileLosesTheFragmentsAtItsEnd) {
   const auto target = BindWrite({{"path", "out.csv"}});
   std::vector<std::string> receipts = {Stage(*target, {0, 1}, {"a"}), Stage(*target, {1, 2}, {"b"})};
+  ASSERT_TRUE(files::TrySealSpool(ParentOf(Staged("spool"))));
   ASSERT_EQ(truncate(Staged("spool").c_str(), std::ssize(ReadFile(Staged("spool"))) - 1), 0);
   EXPECT_EQ(Lost(*target, receipts), std::vector<size_t>{1});
   receipts[1] = Stage(*target, {1, 2}, {"b"});

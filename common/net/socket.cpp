@@ -9,6 +9,10 @@
 
 #include "common/log/log.h"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace sluice {
 namespace {
 
@@ -19,6 +23,15 @@ constexpr int kReconnectMilliseconds = 100;
 constexpr int kLingerMilliseconds = 500;
 // A listener with another key hangs up without a word, as one that is being killed does; but only that does so always.
 constexpr int kHangUpsToGiveUp = 20;
+
+// ZeroMQ passes a frame's bytes between threads through queues that the thread sanitizer cannot see.
+#ifdef __SANITIZE_THREAD__
+void MarkHandedOver(void* bytes) { __tsan_release(bytes); }
+void MarkTakenOver(void* bytes) { __tsan_acquire(bytes); }
+#else
+void MarkHandedOver(void* /*bytes*/) {}
+void MarkTakenOver(void* /*bytes*/) {}
+#endif
 
 // Sends or receives, whatever signals arrive.
 template <typename Call>
@@ -38,6 +51,7 @@ std::vector<zmq::message_t> ReceiveFrames(zmq::socket_t& socket, zmq::recv_flags
   do {
     zmq::message_t frame;
     if (!Uninterrupted([&] { return socket.recv(frame, flags); })) break;
+    MarkTakenOver(frame.data());
     frames.push_back(std::move(frame));
   } while (frames.back().more());
   return frames;
@@ -45,8 +59,12 @@ std::vector<zmq::message_t> ReceiveFrames(zmq::socket_t& socket, zmq::recv_flags
 
 void SendFrame(zmq::socket_t& socket, std::string bytes, zmq::send_flags flags = zmq::send_flags::none) {
   auto* owned = new std::string(std::move(bytes));
-  const auto release = [](void* /*data*/, void* string) { delete static_cast<std::string*>(string); };
+  const auto release = [](void* data, void* string) {
+    MarkTakenOver(data);
+    delete static_cast<std::string*>(string);
+  };
   zmq::message_t frame(owned->data(), owned->size(), release, owned);
+  MarkHandedOver(frame.data());
   Uninterrupted([&] { return socket.send(frame, flags | zmq::send_flags::dontwait); });
 }
 

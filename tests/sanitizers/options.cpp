@@ -12,4 +12,16 @@ const char* __asan_default_options() { return SLUICE_COMMON_OPTIONS "allocator_r
 const char* __ubsan_default_options() { return SLUICE_COMMON_OPTIONS "print_stacktrace=1"; }
 const char* __tsan_default_options() { return SLUICE_COMMON_OPTIONS "second_deadlock_stack=1"; }
 
+// These libraries are not instrumented, so the sanitizer sees their calls of malloc and memcpy but not the atomics that
+// order them. Only those calls are ignored: our own code is checked even where the library calls it.
+const char* __tsan_default_suppressions() {
+  return "called_from_lib:libzmq.so\n"
+         // ZeroMQ's threads decrypt frames with this.
+         "called_from_lib:libsodium.so\n"
+         // They also copy the gate's replies with the shared C++ library's strings. Our code has its own instances.
+         "race:libstdc++-v3/include/bits/char_traits.h\n"
+         // The last holder of an IPC reader may be Arrow's own I/O thread.
+         "called_from_lib:libarrow.so\n";
+}
+
 }  // extern "C"

@@ -20,7 +20,8 @@ from runner import time_sluice
 TABLES = {
     "t": """SELECT i AS id, r(1, $n // 10) AS owner, 'depot ' || r(2, 60) AS depot, (r(3, 1e6) / 100)::DECIMAL(9,2) AS fee,
         DATE '2019-01-01' + r(4, 2000)::INT AS day, r(5, 1e4) || '/' || md5(i::TEXT)[:14] AS code,
-        r(6, 1e5)::TEXT AS weight, range(r(7, 4)) AS legs FROM range($n) s(i)""",
+        r(6, 1e5)::TEXT AS weight FROM range($n) s(i)""",
+    "w": "SELECT i AS id, range(r(7, 4)) AS legs FROM range($n) s(i)",
     "u": "SELECT i AS owner, 'owner ' || r(8, 1e9) AS label FROM range($n // 10) s(i)",
     "v": "SELECT r(1, $n // 10) AS owner, DATE '2019-01-01' + r(4 + i % 2, 2000)::INT AS day FROM range($n) s(i)",
 }
@@ -32,7 +33,7 @@ def flat(*steps: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"select": FLAT.split(", ")}, *steps]
 
 
-# Each has its steps over the table t, and the query that means the same.
+# Each has its steps over the table t (w for unnest), and the query that means the same.
 STEPS: dict[str, tuple[list[dict[str, Any]], str]] = {
     "filter": (
         flat({"filter": "fee > 9000 or depot = 'depot 7'"}),
@@ -51,7 +52,7 @@ STEPS: dict[str, tuple[list[dict[str, Any]], str]] = {
         [{"split": {"column": "code", "separator": "/", "into": ["a", "b"]}}, {"select": ["a", "b"]}],
         "SELECT split_part(code, '/', 1) AS a, split_part(code, '/', 2) AS b FROM t",
     ),
-    "unnest": ([{"select": ["id", "legs"]}, {"unnest": "legs"}], "SELECT id, unnest(legs) AS legs FROM t"),
+    "unnest": ([{"unnest": "legs"}], "SELECT id, unnest(legs) AS legs FROM w"),
     "not_null, check": (
         flat({"not_null": ["day"]}, {"check": "fee >= 0"}),
         f"SELECT {FLAT} FROM t WHERE day IS NOT NULL AND fee >= 0",
@@ -115,10 +116,11 @@ def time_duckdb(script: str) -> float:
 def measure(name: str, cluster: Cluster, runs: int) -> list[float]:
     steps, query = STEPS[name]
     folder, out = cluster.folder, cluster.folder / "out.parquet"
-    datasets: dict[str, Any] = {table: {"read": f"{table}.parquet"} for table in TABLES}
-    datasets["t"] |= {"steps": steps, "write": out.name}
+    used = [table for table in TABLES if table in query.split()]
+    datasets: dict[str, Any] = {table: {"read": f"{table}.parquet"} for table in used}
+    datasets["w" if name == "unnest" else "t"] |= {"steps": steps, "write": out.name}
     (folder / "job.yaml").write_text(yaml.safe_dump({"datasets": datasets}, sort_keys=False))
-    script = "".join(f"CREATE VIEW {table} AS FROM '{folder}/{table}.parquet';\n" for table in TABLES)
+    script = "".join(f"CREATE VIEW {table} AS FROM '{folder}/{table}.parquet';\n" for table in used)
     script += f"COPY ({query}) TO '{out}';"
     (folder / "job.sql").write_text(script)
     remote = ["--master", cluster.address, "--key", str(cluster.state / "admin.key"), "--cache", "off"]

@@ -15,6 +15,8 @@ constexpr double kMaxBroadcastBytes = 256 << 20;
 constexpr double kBroadcastMemoryShare = 0.25;
 constexpr double kBroadcastTolerance = 2;  // How far an estimate may be out before the job is planned again.
 constexpr double kSmallBuildBytes = 8 << 20;
+constexpr double kLargeBuildRows = 1e6;
+constexpr double kMovedBytesPerBuildRow = 100;
 constexpr double kSampleRowsPerBucket = 100;
 constexpr double kNominalRowsPerGroup = 4;
 constexpr double kNominalElements = 3;
@@ -331,11 +333,19 @@ class Planner : public Lowering {
            left.bytes() * kBroadcastTolerance < right.bytes();
   }
 
+  // One thread builds a broadcast table. Unless it can be an array, a large one is slow to build and to probe, and
+  // moving the probe rows as well costs less.
+  bool BuildsSlowly(const Flow& probe, const Flow& build, const JoinOp& join) const {
+    const bool may_be_array = join.build_keys.size() == 1 && columns_[join.build_keys[0]].type.is_integer();
+    return !may_be_array && build.rows > kLargeBuildRows && probe.bytes() < kMovedBytesPerBuildRow * build.rows;
+  }
+
   // Broadcasts the build side, or else cuts both sides into the same buckets.
   ExchangeId SendBuildSide(Flow& probe, const Flow& build, const JoinOp& join) {
     const bool keeps_build_rows = join.kind == JoinKind::kRight || join.kind == JoinKind::kFull;
     if (!keeps_build_rows && join.build_keys.empty()) return graph_.Send(build, Gather());
-    if (!keeps_build_rows && options_.broadcast && build.bytes() <= BroadcastLimitBytes()) {
+    if (!keeps_build_rows && options_.broadcast && build.bytes() <= BroadcastLimitBytes() &&
+        !BuildsSlowly(probe, build, join)) {
       const auto max_bytes = static_cast<int64_t>(kBroadcastTolerance * BroadcastLimitBytes());
       return graph_.Send(build, {.kind = Exchange::Kind::kGather, .max_bytes = max_bytes});
     }

@@ -13,15 +13,20 @@ const char* __ubsan_default_options() { return SLUICE_COMMON_OPTIONS "print_stac
 const char* __tsan_default_options() { return SLUICE_COMMON_OPTIONS "second_deadlock_stack=1"; }
 
 // These libraries are not instrumented, so the sanitizer sees their calls of malloc and memcpy but not the atomics that
-// order them. Only those calls are ignored: our own code is checked even where the library calls it.
+// order them.
 const char* __tsan_default_suppressions() {
   return "called_from_lib:libzmq.so\n"
          // ZeroMQ's threads decrypt frames with this.
          "called_from_lib:libsodium.so\n"
          // They also copy the gate's replies with the shared C++ library's strings. Our code has its own instances.
          "race:libstdc++-v3/include/bits/char_traits.h\n"
-         // The last holder of an IPC reader may be Arrow's own I/O thread.
-         "called_from_lib:libarrow.so\n";
+         // The last holder of an IPC reader may be Arrow's own I/O thread. Its locks must stay visible.
+         "race:libarrow.so\n"
+         // Each frees what another thread has used, after a reference count of its own: a version of the store, an
+         // exception's message, and a listing of S3.
+         "race:rocksdb::Version::Unref\n"
+         "race:cow_string.h\n"
+         "race:libaws-cpp-sdk-s3.so\n";
 }
 
 }  // extern "C"

@@ -6,6 +6,7 @@
 
 #include "common/activity/relation.h"
 #include "common/base/codec.h"
+#include "common/expr/function.h"
 
 namespace sluice::cache {
 namespace {
@@ -67,7 +68,8 @@ class Signer {
   Digest Of(const ExprPtr& expr) {
     if (expr == nullptr) return {};
     const auto& [kind, type, column, name, literal, arguments] = *expr;
-    return kind == Expr::Kind::kColumn ? Of(column) : Hash("expression", kind, type, name, literal, Of(arguments));
+    if (kind != Expr::Kind::kColumn) return Hash("expression", kind, type, name, literal, Of(arguments));
+    return column < expr::kFirstLambdaColumn ? Of(column) : Hash("parameter", column);
   }
 
   Digest Of(const AggregateCall& call) {

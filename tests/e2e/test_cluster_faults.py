@@ -196,6 +196,7 @@ def test_a_master_paused_past_the_lease_loses_no_worker(sluice, cluster):
     assert "was lost" not in cluster.master.log()
 
 
+@pytest.mark.skipif(os.environ.get("SLUICE_SANITIZE") == "thread", reason="no master starts with both it and faketime")
 @pytest.mark.parametrize("jump", ["+2d", "-2d"])
 def test_a_wall_clock_that_jumps_loses_no_worker(sluice, cluster, jump):
     offset = sluice.write("clock", "+0")

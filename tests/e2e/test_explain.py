@@ -2,6 +2,8 @@
 
 import json
 
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
 ROWS = 20_000
@@ -108,13 +110,46 @@ def test_repeated_work_is_merged(data):
 
 
 def test_real_counts_correct_the_estimates_until_the_source_changes(data):
-    content = workflow([{"filter": "id between 5000 and 5999"}])
+    content = workflow([{"filter": "id >= 19000"}, {"filter": "length(s) > 9"}])
     sampled = explain(data, content)["optimized"][-1]["rows"]
     assert sampled != pytest.approx(1000, rel=0.1)
     data.run(content)
     assert explain(data, content)["optimized"][-1]["rows"] == pytest.approx(1000)
     data.write("facts.csv", data.read("facts.csv"))
     assert explain(data, content)["optimized"][-1]["rows"] == pytest.approx(sampled)
+
+
+def test_the_ends_of_a_range_are_judged_together(data):
+    plan = explain(data, workflow([{"filter": "id between 5000 and 5999"}]))
+    assert plan["optimized"][-1]["rows"] == pytest.approx(1000, rel=0.1)
+
+
+def test_a_semi_join_moves_onto_the_input_that_it_sifts(data):
+    data.write("few.csv", "kind\nkind 3\n")
+    steps = [{"join": {"with": "kinds", "on": ["k"]}}, {"join": {"with": "few", "on": ["kind"], "how": "semi"}}]
+    plan = explain(data, workflow(steps, few={"read": "few.csv"}), "--analyze")
+    assert [each["real_rows"] for each in plan["optimized"] if each["step"] == "join"] == [5, ROWS // 20]
+
+
+@pytest.mark.parametrize("mode", ["heuristic", "exhaustive"])
+def test_a_semi_join_stays_out_of_the_join_that_it_consults(data, mode):
+    both = {"read": "facts.csv", "steps": [{"join": {"with": "kinds", "on": ["k"]}}]}
+    result = {"from": "kinds", "steps": [{"join": {"with": "both", "on": ["k"], "how": "semi"}}], "write": "out.csv"}
+    content = {"datasets": {"kinds": {"read": "kinds.csv"}, "both": both, "result": result}}
+    assert data.run(content, "--optimizer", mode)["targets"] == {"result": 100}
+
+
+@pytest.mark.parametrize(
+    ("before", "how", "skipped"),
+    [([], "inner", 18), ([], "semi", 18), ([], "left", 0), ([], "anti", 0), ([{"check": "x >= 0"}], "inner", 0)],
+)
+def test_the_keys_of_a_join_skip_row_groups(data, before, how, skipped):
+    pq.write_table(pyarrow.csv.read_csv(data.folder / "facts.csv"), data.folder / "facts.parquet", row_group_size=1000)
+    data.write("some.csv", "id\n4999\n5000\n")
+    steps = [*before, {"join": {"with": "some", "on": ["id"], "how": how}}]
+    summary = data.run(workflow(steps, "facts.parquet", some={"read": "some.csv"}))
+    assert summary["counters"].get("row groups skipped by their statistics", 0) == skipped
+    assert summary["targets"] == {"result": {"left": ROWS, "anti": ROWS - 2}.get(how, 2)}
 
 
 def test_analyze_counts_real_rows_and_publishes_nothing(data):

@@ -27,6 +27,17 @@ def test_random_queries(sluice, seed):
     assert differences(sluice, [maker.query() for _ in range(25)]) == {}
 
 
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SLUICE_SEEDS", "2"))))
+def test_random_queries_that_share_a_cache(sluice, seed):
+    """Keeping by recency fills all that it can, so any two queries that were taken for the same would show."""
+    write_tables(sluice.folder, seed)
+    maker = QueryMaker(seed)
+    queries = [maker.query() for _ in range(25)]
+    for first in (0, 0, 0, 0, 5, 10):
+        assert differences(sluice, queries[first : first + 15], "--cache", "lru") == {}
+    assert sum(entry["hits"] for entry in json.loads(sluice.command("cache", "--json").stdout)) > 15
+
+
 # A ^ stands before the place of each mistake.
 MISTAKES = {
     "select ^idd from t": "did you mean 'id'",

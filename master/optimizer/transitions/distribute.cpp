@@ -124,9 +124,9 @@ bool MayDistribute(const State& state, NodeId binary, const Unit& unit, size_t s
 }
 
 std::optional<Moved> Distribute(const State& state, NodeId binary, const Unit& unit, size_t side, bool also_other) {
-  if (state.OnlyConsumer(binary) != unit.front() || !MayDistribute(state, binary, unit, side, also_other)) {
-    return std::nullopt;
-  }
+  // A sieve may have the binary activity as its second input.
+  const bool follows = state.OnlyConsumer(binary) == unit.front() && state[unit.front()].input_slots[0] == binary;
+  if (!follows || !MayDistribute(state, binary, unit, side, also_other)) return std::nullopt;
   Rewrite rewrite = state.rewrite();
   rewrite.Remove(unit.nodes);
   auto moved = state[binary].activity->traits().parallel_inputs

@@ -13,7 +13,8 @@ list(APPEND CMAKE_PREFIX_PATH ${SLUICE_PREFIX})
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${SLUICE_PREFIX}/include)
 link_directories(${SLUICE_PREFIX}/lib)
-set(CMAKE_BUILD_RPATH ${SLUICE_PREFIX}/lib)
+# A path of its own for the build would be padded with an empty entry, which means the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH ${SLUICE_PREFIX}/lib)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 

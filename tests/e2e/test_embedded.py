@@ -103,3 +103,9 @@ def test_the_earliest_bad_row_is_named_whatever_the_cuts(sluice, options):
     read = {"path": "in.csv", "columns": {"a": "int"}}
     message = sluice.fail({"datasets": {"rows": {"read": read, "write": "out.csv"}}}, *options)
     assert "82" in message.split("in.csv")[1][:12], message
+
+
+def test_no_library_is_loaded_from_the_current_folder(sluice):
+    for name in ("libm.so.6", "libc.so.6", "libz.so.1"):
+        sluice.write(name, "not a library")
+    assert sluice.command("--version").returncode == 0

@@ -1,2 +1,2 @@
-sluice_library(base LINKS absl_strings xxhash ${CMAKE_DL_LIBS})
+sluice_library(base LINKS absl_strings isal xxhash ${CMAKE_DL_LIBS})
 target_link_libraries(sluice_base PUBLIC fmt)

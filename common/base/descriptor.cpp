@@ -1,6 +1,7 @@
 #include "common/base/descriptor.h"
 
 #include <fcntl.h>
+#include <isa-l/crc64.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -9,6 +10,11 @@
 #include "common/base/error.h"
 
 namespace sluice {
+
+// A CRC, which ISA-L computes several times as fast as Checksum.
+Extent ExtentOf(int64_t offset, std::string_view bytes) {
+  return {offset, std::ssize(bytes), crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size())};
+}
 
 uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -50,12 +56,12 @@ void Descriptor::Sync() const {
 
 Extent Descriptor::WriteChecked(int64_t offset, std::string_view bytes) const {
   WriteAt(offset, bytes);
-  return {offset, static_cast<int64_t>(bytes.size()), Checksum(bytes)};
+  return ExtentOf(offset, bytes);
 }
 
 void Descriptor::ReadChecked(const Extent& extent, char* into) const {
   const auto size = static_cast<size_t>(extent.size);
-  if (ReadAt(extent.offset, into, size) != size || Checksum({into, size}) != extent.checksum) {
+  if (ReadAt(extent.offset, into, size) != size || ExtentOf(0, {into, size}).checksum != extent.checksum) {
     Throw(ErrorKind::kTransient, "{} fails its checksum at byte {}", path_, extent.offset);
   }
 }

@@ -19,6 +19,9 @@ struct Extent {
   static auto Fields(auto& self) { return std::tie(self.offset, self.size, self.checksum); }
 };
 
+Extent ExtentOf(int64_t offset, std::string_view bytes);
+
+// For names and versions.
 uint64_t Checksum(std::string_view bytes);
 
 // Reads and writes carry their offset, so threads may share one.

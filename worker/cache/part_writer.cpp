@@ -45,7 +45,7 @@ void PartWriter::WriteBlock(const Batch& batch) {
 }
 
 Extent PartWriter::Append(std::string_view bytes) {
-  const Extent extent{written_bytes_ + std::ssize(unwritten_), std::ssize(bytes), Checksum(bytes)};
+  const Extent extent = ExtentOf(written_bytes_ + std::ssize(unwritten_), bytes);
   unwritten_ += bytes;
   return extent;
 }

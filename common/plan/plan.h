@@ -68,13 +68,14 @@ struct JoinOp {
   ExchangeId build = 0;
   std::vector<ColumnId> probe_keys;  // Of the same types as the build keys. None means every pair.
   std::vector<ColumnId> build_keys;
-  bool nulls_match = false;  // As in set operations.
-  ExprPtr residual;          // A further condition on a pair, or null.
-  ColumnRef mark;            // For kMark.
-  std::string build_name;    // For messages.
+  bool nulls_match = false;    // As in set operations.
+  ExprPtr residual;            // A further condition on a pair, or null.
+  ColumnRef mark;              // For kMark.
+  std::string build_name;      // For messages.
+  bool only_prepares = false;  // A semi join that shrinks the build side of its activity's real one.
   static auto Fields(auto& self) {
     return std::tie(self.kind, self.build, self.probe_keys, self.build_keys, self.nulls_match, self.residual, self.mark,
-                    self.build_name);
+                    self.build_name, self.only_prepares);
   }
 };
 

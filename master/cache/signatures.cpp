@@ -122,7 +122,7 @@ class Signer {
   }
 
   void Sign(const JoinOp& join) {
-    const auto& [kind, build, probe_keys, build_keys, nulls_match, residual, mark, build_name] = join;
+    const auto& [kind, build, probe_keys, build_keys, nulls_match, residual, mark, build_name, only_prepares] = join;
     const Signature& other = exchanges_[build];
     is_repeatable_ = !other.rows.empty();
     const std::vector<Digest> probed = Of(probe_keys);

@@ -15,6 +15,8 @@ constexpr double kMaxBroadcastBytes = 256 << 20;
 constexpr double kBroadcastMemoryShare = 0.25;
 constexpr double kBroadcastTolerance = 2;  // How far an estimate may be out before the job is planned again.
 constexpr double kSmallBuildBytes = 8 << 20;
+constexpr double kLeastSiftedRows = 200'000;
+constexpr double kSiftedRowsPerProbeRow = 4;
 constexpr double kLargeBuildRows = 1e6;
 constexpr double kMovedBytesPerBuildRow = 100;
 constexpr double kSampleRowsPerBucket = 100;
@@ -207,6 +209,7 @@ class Planner : public Lowering {
       std::swap(join.probe_keys, join.build_keys);
       if (join.kind == JoinKind::kRight) join.kind = JoinKind::kLeft;
     }
+    if (ShouldSiftBuild(probe, build, join)) SiftBuild(probe, build, join);
     join.build = SendBuildSide(probe, build, join);
     graph_.Await(probe, join.build);
     graph_.Append(probe, join);
@@ -333,6 +336,33 @@ class Planner : public Lowering {
            left.bytes() * kBroadcastTolerance < right.bytes();
   }
 
+  // These kinds cannot exchange their inputs, though few of the build rows can have a partner.
+  bool ShouldSiftBuild(const Flow& probe, const Flow& build, const JoinOp& join) const {
+    const JoinKind kind = join.kind;
+    const bool may_drop =
+        kind == JoinKind::kLeft || kind == JoinKind::kSemi || kind == JoinKind::kAnti || kind == JoinKind::kMark;
+    return may_drop && !join.build_keys.empty() && options_.broadcast && build.rows > kLeastSiftedRows &&
+           build.rows > kSiftedRowsPerProbeRow * probe.rows && probe.bytes() <= BroadcastLimitBytes();
+  }
+
+  void SiftBuild(const Flow& probe, Flow& build, const JoinOp& join) {
+    const ExchangeId keys = Broadcast(probe);
+    graph_.Await(build, keys);
+    graph_.Append(build, JoinOp{.kind = JoinKind::kSemi,
+                                .build = keys,
+                                .probe_keys = join.build_keys,
+                                .build_keys = join.probe_keys,
+                                .nulls_match = join.nulls_match,
+                                .build_name = "the keys of the other input",
+                                .only_prepares = true});
+    build.rows = std::min(build.rows, kSiftedRowsPerProbeRow * probe.rows);
+  }
+
+  ExchangeId Broadcast(const Flow& flow) {
+    const auto max_bytes = static_cast<int64_t>(kBroadcastTolerance * BroadcastLimitBytes());
+    return graph_.Send(flow, {.kind = Exchange::Kind::kGather, .max_bytes = max_bytes});
+  }
+
   // One thread builds a broadcast table. Unless it can be an array, a large one is slow to build and to probe, and
   // moving the probe rows as well costs less.
   bool BuildsSlowly(const Flow& probe, const Flow& build, const JoinOp& join) const {
@@ -346,8 +376,7 @@ class Planner : public Lowering {
     if (!keeps_build_rows && join.build_keys.empty()) return graph_.Send(build, Gather());
     if (!keeps_build_rows && options_.broadcast && build.bytes() <= BroadcastLimitBytes() &&
         !BuildsSlowly(probe, build, join)) {
-      const auto max_bytes = static_cast<int64_t>(kBroadcastTolerance * BroadcastLimitBytes());
-      return graph_.Send(build, {.kind = Exchange::Kind::kGather, .max_bytes = max_bytes});
+      return Broadcast(build);
     }
     const double bytes = std::max(probe.nominal_bytes(), build.nominal_bytes());
     graph_.Move(probe, HashBy(join.probe_keys, bytes));

@@ -152,6 +152,20 @@ def test_the_keys_of_a_join_skip_row_groups(data, before, how, skipped):
     assert summary["targets"] == {"result": {"left": ROWS, "anti": ROWS - 2}.get(how, 2)}
 
 
+@pytest.mark.parametrize(("how", "rows"), [("left", 5), ("semi", 1), ("anti", 2)])
+def test_a_large_second_input_is_sifted_by_the_keys_of_a_small_first(sluice, how, rows):
+    sluice.write("few.csv", "k,name\n7,a\n-1,b\n,c\n")
+    sluice.write("many.csv", "k,n\n" + "".join(f"{n % 100_000},{n}\n" for n in range(300_000)) + ",0\n")
+    steps = [{"join": {"with": "many", "on": ["k"], "how": how}}]
+    content = {"datasets": {"many": {"read": "many.csv"}, "few": {"read": "few.csv", "steps": steps, "write": "o.csv"}}}
+    plan = explain(sluice, content, "--analyze")
+    assert "the keys of the other input" in json.dumps(plan["stages"])
+    assert activity(plan, "join")["real_rows"] == rows
+    sluice.run(content)
+    matched = {"left": ["7,a,7", "7,a,100007", "7,a,200007", "-1,b,", ",c,"], "semi": ["7,a"], "anti": ["-1,b", ",c"]}
+    assert sluice.read("o.csv").splitlines()[1:] == matched[how]
+
+
 def test_analyze_counts_real_rows_and_publishes_nothing(data):
     plan = explain(data, workflow([DIGEST, RARE]), "--analyze")
     assert [activity["real_rows"] for activity in plan["optimized"]] == [ROWS, 200, 200, 200]

@@ -13,6 +13,7 @@ struct Step {
 
 // Whether it only moves rows or columns about.
 bool IsPlumbing(const Operation& operation) {
+  if (const auto* join = std::get_if<JoinOp>(&operation.op)) return join->only_prepares;
   return std::holds_alternative<LoadOp>(operation.op) || std::holds_alternative<ExchangeOp>(operation.op) ||
          std::holds_alternative<KeepOp>(operation.op);
 }

@@ -37,7 +37,7 @@ class Mix:
 
     def candidate_bytes(self) -> int:
         """Each workflow keeps all its candidates in a state of its own. Those that several share count once."""
-        sizes = {}
+        sizes: dict[str, int] = {}
         for job in self.jobs:
             for _ in range(FILLING_ROUNDS):
                 self.run(job, "all", "--cache", "lru", "--cache-size", "1000GB")

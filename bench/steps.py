@@ -18,9 +18,9 @@ from cluster import Cluster
 from runner import time_sluice
 
 TABLES = {
-    "t": """SELECT i AS id, r(1, $n // 10) AS owner, 'depot ' || r(2, 60) AS depot, (r(3, 1e6) / 100)::DECIMAL(9,2) AS fee,
-        DATE '2019-01-01' + r(4, 2000)::INT AS day, r(5, 1e4) || '/' || md5(i::TEXT)[:14] AS code,
-        r(6, 1e5)::TEXT AS weight FROM range($n) s(i)""",
+    "t": """SELECT i AS id, r(1, $n // 10) AS owner, 'depot ' || r(2, 60) AS depot,
+        (r(3, 1e6) / 100)::DECIMAL(9,2) AS fee, DATE '2019-01-01' + r(4, 2000)::INT AS day,
+        r(5, 1e4) || '/' || md5(i::TEXT)[:14] AS code, r(6, 1e5)::TEXT AS weight FROM range($n) s(i)""",
     "w": "SELECT i AS id, range(r(7, 4)) AS legs FROM range($n) s(i)",
     "u": "SELECT i AS owner, 'owner ' || r(8, 1e9) AS label FROM range($n // 10) s(i)",
     "v": "SELECT r(1, $n // 10) AS owner, DATE '2019-01-01' + r(4 + i % 2, 2000)::INT AS day FROM range($n) s(i)",

@@ -13,7 +13,8 @@ namespace sluice {
 
 // A CRC, which ISA-L computes several times as fast as Checksum.
 Extent ExtentOf(int64_t offset, std::string_view bytes) {
-  return {offset, std::ssize(bytes), crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size())};
+  return {offset, std::ssize(bytes),
+          crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size())};
 }
 
 uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }

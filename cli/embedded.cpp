@@ -20,7 +20,7 @@ EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
                                                            .make_workflow = options.make_workflow,
                                                            .cache_bytes = cache_bytes});
   resources_ = std::make_unique<WorkerResources>(state_folder + "/scratch", memory_bytes, workers * threads,
-                                                 cache_bytes, EmbeddedCacheFolder(state_folder));
+                                                 cache_bytes, cache::EmbeddedCacheFolder(state_folder));
   for (int number = 1; number <= workers; ++number) {
     workers_.push_back(std::make_unique<WorkerService>(*resources_, network_, Format("local-{}", number), threads));
   }

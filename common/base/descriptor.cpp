@@ -17,6 +17,8 @@ Extent ExtentOf(int64_t offset, std::string_view bytes) {
           crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size())};
 }
 
+bool Extent::Describes(std::string_view bytes) const { return ExtentOf(offset, bytes).checksum == checksum; }
+
 uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 Descriptor::~Descriptor() {
@@ -62,7 +64,7 @@ Extent Descriptor::WriteChecked(int64_t offset, std::string_view bytes) const {
 
 void Descriptor::ReadChecked(const Extent& extent, char* into) const {
   const auto size = static_cast<size_t>(extent.size);
-  if (ReadAt(extent.offset, into, size) != size || ExtentOf(0, {into, size}).checksum != extent.checksum) {
+  if (ReadAt(extent.offset, into, size) != size || !extent.Describes({into, size})) {
     Throw(ErrorKind::kTransient, "{} fails its checksum at byte {}", path_, extent.offset);
   }
 }

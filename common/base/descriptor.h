@@ -16,6 +16,7 @@ struct Extent {
   uint64_t checksum = 0;
 
   int64_t end() const { return offset + size; }
+  bool Describes(std::string_view bytes) const;
   static auto Fields(auto& self) { return std::tie(self.offset, self.size, self.checksum); }
 };
 

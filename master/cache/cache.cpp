@@ -11,8 +11,7 @@
 #include "master/cache/rewrite.h"
 #include "master/scheduler/journal.h"
 
-namespace sluice {
-namespace cache {
+namespace sluice::cache {
 namespace {
 
 const std::string kPrefix = "cache/1/";
@@ -192,10 +191,8 @@ std::optional<Entry> FinishFill(uint32_t number, const Plan& plan, std::span<con
 }
 
 }  // namespace
-}  // namespace cache
 
 void Cache::Apply(const Workflow& optimized, CacheMode mode, const CompileContext& context, Plan& plan) {
-  using namespace cache;
   const Survey survey = SurveyPlan(optimized, plan);
   if (std::ranges::all_of(survey.trace.spots, &Digest::empty, &Spot::key)) return;
   Notes notes;
@@ -221,18 +218,17 @@ void Cache::Apply(const Workflow& optimized, CacheMode mode, const CompileContex
 void Cache::MakeRoom(const Plan& plan, const JobId& job) {
   if (plan.cache_notes.empty()) return;
   std::vector<Record> records;
-  for (std::string& key : Decode<cache::Notes>(plan.cache_notes).dropped) {
+  for (std::string& key : Decode<Notes>(plan.cache_notes).dropped) {
     records.push_back({std::move(key), "", Record::Change::kErase});
   }
   if (records.empty()) return;
   const std::scoped_lock lock(mutex_);
-  store_.Write(records, cache::kDurability);
+  store_.Write(records, kDurability);
   has_changed_ = true;
   Sweep(job);
 }
 
 void Cache::Learn(const Plan& plan, std::span<const AttemptResult> results) {
-  using namespace cache;
   if (plan.cache_notes.empty()) return;
   auto notes = Decode<Notes>(plan.cache_notes);
   Measure(plan, results, notes.trace);
@@ -260,13 +256,12 @@ void Cache::Learn(const Plan& plan, std::span<const AttemptResult> results) {
 }
 
 void Cache::Tidy(const Plan& plan, const JobId& job) {
-  if (plan.cache_notes.empty() || Decode<cache::Notes>(plan.cache_notes).fills.empty()) return;
+  if (plan.cache_notes.empty() || Decode<Notes>(plan.cache_notes).fills.empty()) return;
   const std::scoped_lock lock(mutex_);
   Sweep(job);
 }
 
 std::vector<CacheEntryStatus> Cache::List(int64_t now_microseconds) {
-  using namespace cache;
   const auto entries = ReadAll<Entry>(store_, kEntryPrefix);
   const std::vector<Worth> worths = WorthOf(entries, ReadAll<Trace>(store_, kTracePrefix), now_microseconds);
   std::vector<CacheEntryStatus> list;
@@ -281,8 +276,8 @@ std::vector<CacheEntryStatus> Cache::List(int64_t now_microseconds) {
 
 int64_t Cache::Clear() {
   const std::scoped_lock lock(mutex_);
-  const int64_t count = std::ssize(store_.Scan(cache::kEntryPrefix));
-  const Record erasure{cache::kPrefix, "", Record::Change::kErasePrefix};
+  const int64_t count = std::ssize(store_.Scan(kEntryPrefix));
+  const Record erasure{kPrefix, "", Record::Change::kErasePrefix};
   store_.Write({&erasure, 1});
   has_changed_ = true;
   Sweep({});
@@ -294,7 +289,7 @@ std::optional<std::map<uint64_t, std::vector<std::string>>> Cache::TakeChangedFi
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(has_changed_, false)) return std::nullopt;
   std::map<uint64_t, std::vector<std::string>> files;
-  for (const auto& entry : cache::ReadAll<cache::Entry>(store_, cache::kEntryPrefix)) {
+  for (const auto& entry : ReadAll<Entry>(store_, kEntryPrefix)) {
     for (const CachePart& part : entry.parts) files[part.holder].push_back(part.file);
   }
   return files;
@@ -309,7 +304,7 @@ void Cache::Sweep(const JobId& job) {
     kept.insert(record.key.substr(std::string_view(scheduler::kJournalPrefix).size(), kJobIdLength));
   }
   kept.erase(job);
-  for (const auto& entry : cache::ReadAll<cache::Entry>(store_, cache::kEntryPrefix)) {
+  for (const auto& entry : ReadAll<Entry>(store_, kEntryPrefix)) {
     for (const CachePart& part : entry.parts) kept.insert(part.file);
   }
   for (const FolderItem& file : files) {
@@ -318,4 +313,4 @@ void Cache::Sweep(const JobId& job) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::cache

@@ -14,7 +14,7 @@
 #include "master/compile/compile.h"
 #include "master/store/store.h"
 
-namespace sluice {
+namespace sluice::cache {
 
 inline std::string EmbeddedCacheFolder(const std::string& state_folder) { return state_folder + "/cache"; }
 
@@ -48,4 +48,4 @@ class Cache {
   bool has_changed_ = true;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cache

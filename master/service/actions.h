@@ -11,7 +11,7 @@ namespace sluice {
 
 struct ActionContext {
   Store& store;
-  Cache& cache;
+  sluice::cache::Cache& cache;
   // Jobs are planned for at least this many workers and threads, and for this memory until a worker has joined.
   CompileContext least_cluster;
   Rights rights;  // Of the job's owner; only for planning.

@@ -79,7 +79,7 @@ class MasterService::Loop {
   Loop(const std::string& state_folder, Network& network, const CompileContext& cluster)
       : store_(state_folder, Store::Sharing::kInTurns),
         neighbours_(store_, state_folder),
-        cache_(store_, EmbeddedCacheFolder(state_folder)),
+        cache_(store_, cache::EmbeddedCacheFolder(state_folder)),
         listener_(network),
         least_cluster_(cluster),
         scheduler_(EmbeddedTuning(cluster)) {
@@ -509,7 +509,7 @@ class MasterService::Loop {
   const std::unique_ptr<Keyring> keyring_;  // Null, like the network, in an embedded master.
   const std::unique_ptr<Network> network_;
   Catalog catalog_{store_, !is_embedded()};
-  Cache cache_;
+  cache::Cache cache_;
   Listener listener_;
   const CompileContext least_cluster_;
   Scheduler scheduler_;

@@ -37,7 +37,7 @@ class TreeBuilder {
     staged_.push_back(staged);
     for (const Extent& extent : indexes) {
       const std::string index = ReadBytes(Input(staged_.size() - 1), extent.offset, extent.size);
-      if (Checksum(index) != extent.checksum) return false;
+      if (!extent.Describes(index)) return false;
       for (PartitionFragment& fragment : Decode<std::vector<PartitionFragment>>(index)) {
         partitions_[std::exchange(fragment.folder, {})].push_back({staged_.size() - 1, fragment});
       }

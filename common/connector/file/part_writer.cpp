@@ -48,7 +48,7 @@ class StagedFile : public ByteSink {
   }
 
   void WriteIndex(std::string_view bytes) {
-    receipt_.indexes.push_back({size(), std::ssize(bytes), Checksum(bytes)});
+    receipt_.indexes.push_back(ExtentOf(size(), bytes));
     Write(bytes);
   }
 
@@ -156,7 +156,7 @@ class WaitingRows {
     if (!file_) Create(held);
     const Buffer serialized = SerializeBatch(held.Take(rows));
     const std::string_view bytes(serialized.data(), serialized.size());
-    queue.batches.push_back({file_->size(), std::ssize(bytes), Checksum(bytes)});
+    queue.batches.push_back(ExtentOf(file_->size(), bytes));
     queue.rows += rows.size();
     file_->Write(bytes);
     return true;

@@ -435,7 +435,7 @@ bool ChainedSpool::TrySetAside(Lock& lock) {
     return chain_ == Chain::kEnded || earlier == open_.end() || *earlier >= entry->place;
   });
   if (found == entries_.end()) return false;
-  const EntryPtr entry = *found;
+  const EntryPtr entry = *found;  // NOLINT(performance-unnecessary-copy-initialization): the list changes unlocked.
   lock.unlock();
   PartFile part(folder_, entry->id);
   part.Write(entry->chunks);

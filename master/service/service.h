@@ -11,13 +11,9 @@
 #include "common/wire/requests.h"
 #include "master/compile/compile.h"
 #include "master/scheduler/tuning.h"
+#include "master/service/desk.h"
 
 namespace sluice {
-
-struct ClusterStatus {
-  std::vector<JobStatus> jobs;  // Those under way, in brief.
-  std::vector<WorkerStatus> workers;
-};
 
 class MasterService {
  public:

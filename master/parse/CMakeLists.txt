@@ -1,1 +1,1 @@
-sluice_library(parse USES activity catalog registry collect sql LINKS yaml-cpp re2 simdutf absl_strings)
+sluice_library(parse USES activity catalog registry collect sql regex LINKS yaml-cpp simdutf absl_strings)

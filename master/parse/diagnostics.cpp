@@ -1,7 +1,6 @@
 #include "master/parse/diagnostics.h"
 
 #include <absl/strings/ascii.h>
-#include <re2/re2.h>
 #include <simdutf.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "common/activity/step.h"
 #include "common/base/strings.h"
+#include "common/regex/regex.h"
 #include "master/parse/document.h"
 
 namespace sluice {
@@ -54,13 +54,14 @@ std::string Show(const std::string& file, std::span<const std::string_view> line
 
 // Byte for byte, so that places in the line stay. A message may end in a log, or in the history of jobs.
 std::string WithoutSecrets(std::string line) {
-  static const RE2 kInUrl(R"(://[^:/\s]*:(.*)@)");
-  static const RE2 kInOption(
-      R"((?i)(?:password=|(?:secret_key|session_token)['"]?[\s:=>]+)('[^']*'|"[^"]*"|[^\s,&})'"]+))");
-  for (const RE2* pattern : {&kInUrl, &kInOption}) {
-    std::string_view rest = line;
-    for (std::string_view secret; RE2::FindAndConsume(&rest, *pattern, &secret);) {
-      std::fill_n(line.begin() + (secret.data() - line.data()), secret.size(), '*');
+  static const auto kInUrl = Regexes().compile(R"(://[^:/\s]*:(.*)@)");
+  static const auto kInOption =
+      Regexes().compile(R"((?i)(?:password=|(?:secret_key|session_token)['"]?[\s:=>]+)('[^']*'|"[^"]*"|[^\s,&})'"]+))");
+  for (const CompiledRegex* pattern : {kInUrl.get(), kInOption.get()}) {
+    std::string_view groups[2];
+    const auto place_of = [&](const char* at) { return static_cast<size_t>(at - line.data()); };
+    for (size_t offset = 0; pattern->Search(line, offset, groups); offset = place_of(groups[0].end())) {
+      line.replace(place_of(groups[1].data()), groups[1].size(), groups[1].size(), '*');
     }
   }
   return line;

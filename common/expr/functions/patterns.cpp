@@ -1,6 +1,4 @@
 // LIKE, regular expressions, and how alike two texts are.
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <bitset>
 #include <numeric>
@@ -9,6 +7,7 @@
 #include "common/expr/binder.h"
 #include "common/expr/functions/utf8.h"
 #include "common/expr/kernel.h"
+#include "common/regex/regex.h"
 
 namespace sluice::expr {
 namespace {
@@ -103,25 +102,26 @@ bool MatchesBytes(View pattern) {
   return false;
 }
 
-struct Regex : RE2 {
-  explicit Regex(View pattern) : RE2(pattern, Quiet) {
-    if (ok() && !MatchesBytes(pattern)) return;
+struct Regex {
+  explicit Regex(View pattern) : compiled(Regexes().compile(pattern)) {
+    const View problem = compiled->problem();
+    if (problem.empty() && !MatchesBytes(pattern)) return;
     Throw(ErrorKind::kUsage, "{} is not a regular expression: {}", Quoted(pattern),
-          ok() ? "\\C is not allowed" : error());
+          problem.empty() ? "\\C is not allowed" : problem);
   }
 
   // The first `count` groups of the next match from `offset` on. They hold until the next search.
   const View* Search(View text, size_t offset, size_t count) const {
     groups.resize(count);
-    return Match(text, offset, text.size(), UNANCHORED, groups.data(), static_cast<int>(count)) ? groups.data()
-                                                                                                : nullptr;
+    return compiled->Search(text, offset, groups) ? groups.data() : nullptr;
   }
 
   size_t GroupCount(int64_t group) const {
-    if (group < 0 || group > NumberOfCapturingGroups()) FailRow("{} has no group {}", Quoted(pattern()), group);
+    if (group < 0 || group > compiled->group_count()) FailRow("{} has no group {}", Quoted(compiled->pattern()), group);
     return group + 1;
   }
 
+  std::unique_ptr<CompiledRegex> compiled;
   mutable std::vector<View> groups;
 };
 
@@ -138,8 +138,8 @@ void ForEachMatch(View text, const Regex& regex, size_t groups, Visit visit) {
   }
 }
 
-bool Matches(View text, const Regex& regex) { return RE2::PartialMatch(text, regex); }
-bool MatchesFully(View text, const Regex& regex) { return RE2::FullMatch(text, regex); }
+bool Matches(View text, const Regex& regex) { return regex.compiled->Search(text, 0, {}); }
+bool MatchesFully(View text, const Regex& regex) { return regex.compiled->MatchesFully(text); }
 
 View Extract(View text, const Regex& regex, int64_t group) {
   const View* match = regex.Search(text, 0, regex.GroupCount(group));
@@ -167,16 +167,16 @@ void Split(ColumnBuilder& out, View text, const Regex& regex) {
 
 template <bool kAll>
 std::string Replace(View text, const Regex& regex, View replacement) {
-  std::string result;
-  if (replacement.find('\\') != View::npos && !regex.CheckRewriteString(replacement, &result)) {
-    FailRow("{} cannot be a replacement: {}", Quoted(replacement), result);
+  if (replacement.find('\\') != View::npos) {
+    const std::string problem = regex.compiled->ProblemOfReplacement(replacement);
+    if (!problem.empty()) FailRow("{} cannot be a replacement: {}", Quoted(replacement), problem);
   }
-  result = text;
-  kAll ? RE2::GlobalReplace(&result, regex, replacement) : RE2::Replace(&result, regex, replacement);
+  std::string result(text);
+  regex.compiled->Replace(result, replacement, kAll);
   return result;
 }
 
-std::string Escape(View text) { return RE2::QuoteMeta(text); }
+std::string Escape(View text) { return Regexes().escape(text); }
 
 // Moves the last argument's letters into the pattern.
 void WithOptions(Expr& call) {
@@ -212,13 +212,13 @@ void NamedGroups(Expr& call) {
 bool GroupMayFail(const Expr& call) {
   const Expr& group = *call.arguments[2];
   return !IsLiteral(group) || group.literal.integer < 0 ||
-         group.literal.integer > Regex(call.arguments[1]->literal.text).NumberOfCapturingGroups();
+         group.literal.integer > Regex(call.arguments[1]->literal.text).compiled->group_count();
 }
 
 bool ReplacementMayFail(const Expr& call) {
-  std::string ignored;
-  return !IsLiteral(*call.arguments[2]) ||
-         !Regex(call.arguments[1]->literal.text).CheckRewriteString(call.arguments[2]->literal.text, &ignored);
+  return !IsLiteral(*call.arguments[2]) || !Regex(call.arguments[1]->literal.text)
+                                                .compiled->ProblemOfReplacement(call.arguments[2]->literal.text)
+                                                .empty();
 }
 
 // The distances below count bytes, and take time in proportion to the product of the lengths.

@@ -1,0 +1,1 @@
+sluice_module(regex HOT USES base LINKS re2)

@@ -1,7 +1,6 @@
 #include "common/io/sequential_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,8 +12,7 @@ namespace sluice {
 namespace {
 
 constexpr size_t kBlockBytes = 4096;  // What direct writes are aligned to, in memory and in the file.
-constexpr size_t kHugePageBytes = 2 << 20;
-constexpr size_t kBufferBytes = 2 * kHugePageBytes;
+constexpr size_t kBufferBytes = 1 << 20;
 constexpr size_t kUnbufferedBytes = 64 << 10;
 constexpr int64_t kDirectFromBytes = 1 << 20;
 
@@ -22,13 +20,11 @@ constexpr int64_t kDirectFromBytes = 1 << 20;
 
 SequentialFile::SequentialFile(Descriptor file, int64_t kept_bytes, Lifetime lifetime)
     : file_(std::move(file)),
-      memory_(kBufferBytes + kHugePageBytes),
-      buffer_(memory_.data() + (-reinterpret_cast<uintptr_t>(memory_.data()) & (kHugePageBytes - 1))),
+      memory_(kBufferBytes + kBlockBytes),
+      buffer_(memory_.data() + (-reinterpret_cast<uintptr_t>(memory_.data()) & (kBlockBytes - 1))),
       buffer_offset_(kept_bytes / static_cast<int64_t>(kBlockBytes) * static_cast<int64_t>(kBlockBytes)),
       filled_(kept_bytes - buffer_offset_),
       mode_(lifetime == Lifetime::kLasting ? Mode::kSmall : Mode::kTemporary) {
-  // From huge pages a direct write is a few large transfers in place of a thousand small ones, and twice as fast.
-  if (mode_ != Mode::kTemporary) madvise(buffer_, kBufferBytes, MADV_HUGEPAGE);
   if (file_.ReadAt(buffer_offset_, buffer_, filled_) != filled_) {
     Throw(ErrorKind::kTransient, "{} has fewer than the {} bytes that were written to it", file_.path(), kept_bytes);
   }

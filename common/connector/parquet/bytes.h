@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "common/base/error.h"
 #include "common/connector/typed/fixed_width.h"
@@ -19,7 +21,7 @@ class ByteWriter {
  public:
   // Room for `count` more bytes and Buffer::kPadding. EndAt then says how many were written.
   char* Reserve(size_t count) {
-    if (!buffer_ || size_ + count > buffer_.size()) buffer_.Reallocate(std::max(size_ + count, 2 * size_), size_);
+    if (!buffer_ || size_ + count > buffer_.size()) Grow(size_ + count);
     return buffer_.data() + size_;
   }
   void EndAt(const char* end) { size_ = static_cast<size_t>(end - buffer_.data()); }
@@ -47,7 +49,36 @@ class ByteWriter {
   size_t capacity() const { return buffer_.size(); }
 
  private:
+  // With few different sizes, the allocator reuses memory that is already mapped.
+  void Grow(size_t bytes) { buffer_.Reallocate(std::bit_ceil(bytes), size_); }
+
   Buffer buffer_;
+  size_t size_ = 0;
+};
+
+// The same for many bytes, which stay where they are, in blocks of one size.
+class ByteChain {
+ public:
+  void Append(std::string_view bytes) {
+    for (size_ += bytes.size(); !bytes.empty();) {
+      if (blocks_.empty() || blocks_.back().size() == kBlockBytes) {
+        blocks_.emplace_back();
+        if (blocks_.size() > 1) blocks_.back().Reserve(kBlockBytes);
+      }
+      const std::string_view part = bytes.substr(0, kBlockBytes - blocks_.back().size());
+      blocks_.back().Append(part);
+      bytes.remove_prefix(part.size());
+    }
+  }
+
+  const std::vector<ByteWriter>& blocks() const { return blocks_; }
+  size_t size() const { return size_; }
+  size_t capacity() const { return blocks_.empty() ? 0 : blocks_.size() * blocks_.front().capacity(); }
+
+ private:
+  static constexpr size_t kBlockBytes = 64 << 10;
+
+  std::vector<ByteWriter> blocks_;
   size_t size_ = 0;
 };
 

@@ -272,10 +272,10 @@ void ChunkWriter::WriteWithoutDictionary() {
 ChunkSummary ChunkWriter::Finish(ByteSink& sink) {
   if (dictionary_) SettleDictionary();
   ClosePage();
-  sink.Write(pages_.view());
+  for (const ByteWriter& block : pages_.blocks()) sink.Write(block.view());
   summary_.stored_bytes = static_cast<int64_t>(pages_.size());
   summary_.extremes = extremes_.Finish();
-  pages_.Clear();
+  pages_ = {};
   return std::exchange(summary_, {});
 }
 

@@ -74,7 +74,7 @@ class ChunkWriter {
   PageWorkspace& workspace_;
   ChunkSummary summary_;
   ExtremesTracker extremes_;
-  ByteWriter pages_;
+  ByteChain pages_;
   std::optional<bool> compresses_quickly_;
   int pages_to_wrap_ = 0;
 

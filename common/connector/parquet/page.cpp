@@ -116,14 +116,14 @@ std::unique_ptr<Codec> MakeCodec(Compression compression) {
 }
 
 size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, size_t plain_bytes, std::string_view stored,
-                  ByteWriter& out) {
+                  ByteChain& out) {
   if (std::max(plain_bytes, stored.size()) > kMaxPageBytes)
     Throw(ErrorKind::kFailed, "a Parquet page cannot hold more than 2 GB of one column");
-  const size_t start = out.size();
-  WriteHeader({kind, stored.size(), plain_bytes, PageChecksum(stored), slots, encoding}, out);
-  const size_t header_bytes = out.size() - start;
+  ByteWriter header;
+  WriteHeader({kind, stored.size(), plain_bytes, PageChecksum(stored), slots, encoding}, header);
+  out.Append(header.view());
   out.Append(stored);
-  return header_bytes;
+  return header.size();
 }
 
 }  // namespace sluice::parquet_io

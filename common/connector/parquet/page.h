@@ -74,6 +74,6 @@ std::unique_ptr<Codec> MakeCodec(Compression compression);
 
 // Appends a dictionary page or a data page of version 1, and returns the size of its header.
 size_t AppendPage(PageKind kind, Encoding encoding, size_t slots, size_t plain_bytes, std::string_view stored,
-                  ByteWriter& out);
+                  ByteChain& out);
 
 }  // namespace sluice::parquet_io

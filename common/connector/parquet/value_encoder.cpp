@@ -137,6 +137,10 @@ class HashDictionary : public Dictionary {
   static constexpr size_t kFirstSlots = 1024;
   // Sparse, so that few values are not in their first slot.
   static constexpr size_t kSlotsPerEntry = 6;
+  static constexpr size_t kCachedTexts = 1024;
+
+  static void Prefetch(int64_t /*entry*/) {}
+  static void Prefetch(const Text& entry) { __builtin_prefetch(std::bit_cast<const char*>(entry.tail())); }
 
   template <typename Values>
   [[gnu::flatten]] void AddAll(std::span<const T> added, uint16_t* indices) {
@@ -153,8 +157,15 @@ class HashDictionary : public Dictionary {
     const T* entries = entries_.data<T>();
     const uint16_t* slots = slots_.data();
     const int shift = shift_;
-    for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[Values::Hash(values[row]) >> shift];
     const size_t last = size() - 1;
+    if (std::is_same_v<T, Text> && last >= kCachedTexts) {
+      // In loops this short, many misses of the cache overlap.
+      for (size_t row = 0; row < values.size(); ++row) misses[row] = Values::Hash(values[row]) >> shift;
+      for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[misses[row]];
+      for (size_t row = 0; row < values.size(); ++row) Prefetch(entries[std::min<size_t>(indices[row], last)]);
+    } else {
+      for (size_t row = 0; row < values.size(); ++row) indices[row] = slots[Values::Hash(values[row]) >> shift];
+    }
     size_t miss_count = 0;
     for (size_t row = 0; row < values.size(); ++row) {
       misses[miss_count] = static_cast<uint32_t>(row);

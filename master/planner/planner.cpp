@@ -19,6 +19,8 @@ constexpr double kLeastSiftedRows = 200'000;
 constexpr double kSiftedRowsPerProbeRow = 4;
 constexpr double kLargeBuildRows = 1e6;
 constexpr double kMovedBytesPerBuildRow = 100;
+constexpr double kCachedBuildRows = 250'000;
+constexpr double kMovedRowsPerBuildRow = 16;
 constexpr double kSampleRowsPerBucket = 100;
 constexpr double kNominalRowsPerGroup = 4;
 constexpr double kNominalElements = 3;
@@ -51,7 +53,8 @@ class Planner : public Lowering {
       : workflow_(workflow),
         options_(options),
         columns_(*workflow.columns),
-        wanted_(WantedColumns(workflow, OutputColumns(workflow))) {}
+        wanted_(WantedColumns(workflow, OutputColumns(workflow))),
+        consumers_(Consumers(workflow)) {}
 
   Plan Run(std::span<const Estimate> estimates) {
     std::vector<Stream> streams;
@@ -370,12 +373,28 @@ class Planner : public Lowering {
     return !may_be_array && build.rows > kLargeBuildRows && probe.bytes() < kMovedBytesPerBuildRow * build.rows;
   }
 
+  // Whether the rows of the activity being lowered are next brought together by these keys, and perhaps more.
+  bool IsGroupedNextBy(const std::vector<ColumnId>& keys) const {
+    for (NodeId node = graph_.activity; consumers_[node].size() == 1;) {
+      node = consumers_[node].front();
+      const Activity& next = *workflow_.nodes[node].activity;
+      if (!next.traits().is_map()) return next.arity() == 1 && Includes(next.traits().keys, SetOf(keys));
+    }
+    return false;
+  }
+
+  // One shuffle can serve both the join and the grouping after it, and keep both their tables in the cache.
+  bool SharesShuffle(const Flow& probe, const Flow& build, const JoinOp& join) const {
+    return build.rows > kCachedBuildRows && probe.rows < kMovedRowsPerBuildRow * build.rows &&
+           output_rows_ > probe.rows / 2 && IsGroupedNextBy(join.probe_keys);
+  }
+
   // Broadcasts the build side, or else cuts both sides into the same buckets.
   ExchangeId SendBuildSide(Flow& probe, const Flow& build, const JoinOp& join) {
     const bool keeps_build_rows = join.kind == JoinKind::kRight || join.kind == JoinKind::kFull;
     if (!keeps_build_rows && join.build_keys.empty()) return graph_.Send(build, Gather());
     if (!keeps_build_rows && options_.broadcast && build.bytes() <= BroadcastLimitBytes() &&
-        !BuildsSlowly(probe, build, join)) {
+        !BuildsSlowly(probe, build, join) && !SharesShuffle(probe, build, join)) {
       return Broadcast(build);
     }
     const double bytes = std::max(probe.nominal_bytes(), build.nominal_bytes());
@@ -414,6 +433,7 @@ class Planner : public Lowering {
   const PlanOptions& options_;
   ColumnTable& columns_;
   const std::vector<ColumnSet> wanted_;
+  const std::vector<std::vector<NodeId>> consumers_;
   StageGraph graph_;
   std::deque<Flow> flows_;
   std::vector<Sorted> sorted_;

@@ -1,6 +1,7 @@
 #include "master/statistics/sample.h"
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 
 #include "common/activity/relation.h"
@@ -30,26 +31,31 @@ ColumnSet SourcesOf(const Activity& maker, ColumnId column) {
 }
 
 // Takes rows from the first block of the range; or, given the rows that the range has, some from each of its blocks.
-void ReadSample(const Source& source, const ScanRequest& request, Range range, std::optional<double> all_rows,
-                std::vector<ColumnBuilder>& columns) {
+std::vector<Batch> ReadSample(const Source& source, const ScanRequest& request, Range range,
+                              std::optional<double> all_rows) {
   RangeTracker tracker(range);
   MemoryBudget memory(kReaderMemoryBytes);
   Counters counters;
   const ReadContext context{tracker, std::nullopt, memory, counters};
   const auto reader = source.Open(request, context);
   std::vector<BadRecord> bad_records;
+  std::vector<Batch> sample;
   while (const size_t count = reader->Next(bad_records).value_or(0)) {
     const double share = all_rows ? static_cast<double>(count) / *all_rows : 0;
     const size_t wanted =
         all_rows ? static_cast<size_t>(share * std::size(kPlaces) * kRowsAtEachPlace) + 1 : kRowsAtEachPlace;
     std::vector<uint32_t> rows(std::min(count, wanted));
     for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<uint32_t>(i * count / rows.size());
-    std::vector<Column> loaded;
+    Batch& batch = sample.emplace_back(rows.size());
     RowErrors errors;
-    for (size_t i = 0; i < columns.size(); ++i) loaded.push_back(reader->Load(i, rows, errors));
-    for (size_t i = 0; i < columns.size(); ++i) columns[i].AppendAll(loaded[i]);
-    if (!all_rows) return;
+    for (size_t i = 0; i < request.columns.size(); ++i) {
+      ColumnBuilder copy(request.columns[i].column.type);
+      copy.AppendAll(reader->Load(i, rows, errors));
+      batch.columns.push_back(copy.Finish());
+    }
+    if (!all_rows) break;
   }
+  return sample;
 }
 
 }  // namespace
@@ -84,12 +90,20 @@ void Samples::Read(NodeId read) {
   // A source without a fingerprint is a server, which should not be asked twice.
   if (source.Fingerprint().empty()) return;
   const bool is_small = source.bytes() < kSmallBytes && source.rows() < kSmallRows;
+  std::vector<std::future<std::vector<Batch>>> samples;
   for (const double place : std::span(kPlaces, is_small ? 1 : std::size(kPlaces))) {
     // Short of the next place, so that a reader that must look far for its first row gives up early.
     const auto at = [&](double share) { return static_cast<int64_t>(share * static_cast<double>(source.units())); };
+    const Range range{at(place), std::max(at(place) + 1, at(is_small ? 1 : place + kPlaceShare))};
+    samples.push_back(std::async(samples.empty() ? std::launch::deferred : std::launch::async, ReadSample,
+                                 std::cref(source), std::cref(request), range,
+                                 is_small ? std::optional(std::max(1.0, source.rows())) : std::nullopt));
+  }
+  for (auto& sample : samples) {
     try {
-      ReadSample(source, request, {at(place), std::max(at(place) + 1, at(is_small ? 1 : place + kPlaceShare))},
-                 is_small ? std::optional(std::max(1.0, source.rows())) : std::nullopt, builders);
+      for (const Batch& batch : sample.get()) {
+        for (size_t i = 0; i < builders.size(); ++i) builders[i].AppendAll(batch.columns[i]);
+      }
     } catch (const Error&) {
       continue;
     }

@@ -101,7 +101,9 @@ class Guesser {
       const double right = samples_.Distinct(join.right_keys[i]);
       counted *= left > 0 && right > 0 ? std::max(left, right) : keys;
     }
-    if (counted < keys / 2 || counted > keys * 2) keys = std::min(counted, std::max({1.0, rows[0], rows[1]}));
+    // The columns of one key often go together, so a large product of their counts shows nothing.
+    if (counted < keys / 2 || (counted > keys * 2 && join.left_keys.size() == 1))
+      keys = std::min(counted, std::max({1.0, rows[0], rows[1]}));
     return (join.residual ? kResidualShare : 1) / keys;
   }
 

@@ -179,6 +179,22 @@ def test_a_shuffled_lookup_gives_back_the_source_order(sluice):
     assert matches
 
 
+@pytest.mark.parametrize("keys", [["a"], ["a", "b"]])
+def test_a_large_join_and_the_aggregate_after_it_share_one_shuffle(sluice, keys):
+    count = 300_000
+    rows = [(key, key % 7, key % 10) for key in range(count)]
+    sluice.write("in.csv", as_csv([rows[place * 7919 % count] for place in range(2 * count)]))
+    sluice.write("dim.csv", as_csv([(a, b, 100) for a, b, _ in rows], ["a", "b" if "b" in keys else "other", "d"]))
+    steps = [{"join": {"with": "dim", "on": keys}}, {"aggregate": {"by": keys, "values": {"s": "sum(c + d)"}}}]
+    text = sluice.csv("in.csv", steps, datasets={"dim": {"read": "dim.csv"}})
+    expected = as_csv([(*row[: len(keys)], 2 * (row[2] + 100)) for row in rows], [*keys, "s"])
+    matches = sorted(text.splitlines()) == sorted(expected.splitlines())
+    assert matches
+    plan = sluice.command("explain", "job.yaml").stdout
+    assert "shuffle join" in plan
+    assert plan.count("reads exchange") == 1
+
+
 @pytest.mark.parametrize("options", CUTS[:3])
 def test_a_shared_dataset_rejects_a_row_once_and_from_all_its_consumers(sluice, options):
     sluice.write("in.csv", "a,b,c\n1,2,3\n2,bad,4\n-3,5,worse\n4,6,x\n")

@@ -83,6 +83,13 @@ def test_a_saved_file_reads_as_the_clean_one(sluice, name):
         ("country,2020,2021\nSE,1,2\n", {}, "country,2020,2021\nSE,1,2\n"),
         (CLEAN + "Total,,1205.75\n\n", {"total_row": "skip"}, CLEAN),
         (CLEAN + "Total,,1205.75", {"total_row": "keep"}, CLEAN + "Total,,1205.75\n"),
+        (CLEAN * 2, {}, CLEAN + CLEAN.split("\n", 1)[1]),
+        (("\ufeff" + CLEAN.replace("\n", "\r\n")) * 2, {}, CLEAN + CLEAN.split("\n", 1)[1]),
+        ('\ufeff"id","n"\n1,2.0\n' * 2 + "id,n", {"repeated_header": "skip"}, "id,n\n1,2.0\n1,2.0\nid,n\n"),
+        (CLEAN * 2, {"repeated_header": "keep"}, CLEAN * 2),
+        ("name,city\nAnn,Rome\n" * 2, {"repeated_header": "skip"}, "name,city\nAnn,Rome\nAnn,Rome\n"),
+        ("word\na\nword\n", {}, "word\na\nword\n"),
+        ("a,b\nb,a\na,b\n", {}, "a,b\nb,a\na,b\n"),
         ("a,b\n", {}, "a,b\n"),
         ("", {"columns": {"a": "int"}}, "a\n"),
     ],
@@ -97,13 +104,14 @@ def test_options_and_odd_shapes(sluice, content, read, expected):
         ("1,nut\n2,bolt\n", ["in.csv:1", "header: false"]),
         ("name\nSmith, John\nDoe, Jane\n", ["in.csv:2", "delimiter"]),
         (CLEAN + "Total,,1205.75", ["in.csv:4", "total_row"]),
+        ("name,city\nAnn,Rome\n" * 2, ["in.csv:3", "repeated_header"]),
         ("a,b\n1,2,3\n4,5,6\n", ["in.csv:2", "3 fields"]),
         ('a,b\n1,"x\\"y"\n', ["in.csv:2", "escape"]),
         ("a,b\n1,2\n".encode("utf-16"), ["in.csv", "encoding: utf-16"]),
         ("Item,,Amounts\nid,name,price\n1,nut,2.50\n", ["in.csv:2", "second row of the header", "skip"]),
         (",".join(["c"] * 50_001) + "\n", ["limit of 50000"]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_unclear_is_refused_with_its_cause(sluice, content, words):
     sluice.write("in.csv", content)
@@ -228,3 +236,11 @@ def test_doubled_quotes_at_every_place_of_a_long_field(sluice, instructions):
     sluice.write("in.csv", "s\n" + "".join('"' + text.replace('"', '""') + '"\n' for text in texts))
     sluice.env |= {"SLUICE_SIMD": instructions} if instructions else {}
     assert [row["s"] for row in sluice.records("in.csv")] == texts
+
+
+def test_repeated_headers_are_counted_and_leave_the_types(sluice):
+    sluice.write("in.csv", CLEAN * 3000)
+    steps = [{"aggregate": {"values": {"total": "sum(price)"}}}]
+    summary = sluice.run({"datasets": {"result": {"read": "in.csv", "steps": steps, "write": "out.csv"}}})
+    assert sluice.read("out.csv") == "total\n3617250.00\n"
+    assert summary["counters"]["repeated headers skipped"] == 2999

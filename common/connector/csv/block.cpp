@@ -6,6 +6,7 @@
 
 #include "common/base/strings.h"
 #include "common/connector/csv/simd_scan.h"
+#include "common/text/encodings.h"
 
 namespace sluice::csv {
 namespace {
@@ -21,6 +22,13 @@ constexpr size_t kOverlapBytes = 2 << 10;
 constexpr uint32_t kBlankRow = 1U << 31;
 
 bool IsUtf8(std::string_view bytes) { return simdutf::validate_utf8(bytes.data(), bytes.size()); }
+
+// A fourth must be readable.
+uint32_t FirstThreeBytes(const char* bytes) {
+  uint32_t word = 0;
+  std::memcpy(&word, bytes, sizeof(word));
+  return word & 0xFFFFFF;
+}
 
 bool IsFiller(std::string_view bytes, const Dialect& dialect) {
   return bytes.find_first_not_of(" \r\n" + dialect.delimiter) == std::string_view::npos;
@@ -63,7 +71,7 @@ void Block::Index(std::vector<BadRecord>& bad_records) {
   ends()[0] = UINT32_MAX;
   last_end_ = 0;
   rows_.clear();
-  empty_rows_ = 0;
+  empty_rows_ = repeated_headers_ = 0;
   has_quotes_ = has_doubled_quotes_ = has_carriage_returns_ = has_non_ascii_ = false;
   is_irregular_ = !CanScanQuickly(layout_.dialect);
 
@@ -101,6 +109,9 @@ bool Block::TakeRegularRows(size_t count, size_t line_ends) {
   // Of a row of delimiters alone, with CRLF.
   const uint32_t empty_bytes = width == 1 ? 0 : (layout_.dialect.padded ? 2 * width : width + 1);
   const bool checks_quoted = layout_.quotes_everything && width > 1;
+  const uint32_t header_start =
+      FirstThreeBytes(layout_.header_line.empty() ? kByteOrderMark.data() : layout_.header_line.data());
+  const uint32_t marked_start = FirstThreeBytes(kByteOrderMark.data());
   const size_t before = rows_.size();
   rows_.resize(before + line_ends);
   RowIndex* rows = rows_.data() + before;
@@ -110,7 +121,10 @@ bool Block::TakeRegularRows(size_t count, size_t line_ends) {
     const uint32_t end = all_ends[row + width];
     const uint32_t size = end - all_ends[row];
     const bool may_be_empty = size <= empty_bytes || (checks_quoted && size <= 3 * width + 1);
-    if (!IsLineEnd(bytes[end]) || (may_be_empty && IsEmptyRow(row, width))) [[unlikely]]
+    const uint32_t start = FirstThreeBytes(bytes + static_cast<uint32_t>(all_ends[row] + 1));
+    const bool may_be_header = start == header_start || start == marked_start;
+    if (!IsLineEnd(bytes[end]) || (may_be_empty && IsEmptyRow(row, width)) || (may_be_header && RepeatsHeader(row)))
+        [[unlikely]]
       break;
     rows[taken] = row;
   }
@@ -160,6 +174,14 @@ bool Block::IsEmptyRow(RowIndex row, size_t fields) const {
   return true;
 }
 
+// A file that was joined on may have brought its byte order mark.
+bool Block::RepeatsHeader(RowIndex row) const {
+  const uint32_t start = ends()[row] + 1;
+  std::string_view line = WithoutReturn(chunk_.bytes.substr(start, ends()[row + width_] - start));
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  return !line.empty() && line == layout_.header_line;
+}
+
 void Block::TakeRecord(size_t fields, std::vector<BadRecord>& bad_records) {
   const RowIndex row = last_end_;
   const int64_t position = offset_ + static_cast<int64_t>(next_start());
@@ -171,8 +193,13 @@ void Block::TakeRecord(size_t fields, std::vector<BadRecord>& bad_records) {
     } else {
       ++empty_rows_;
     }
-  } else if (fields == width_) {
+  } else if (fields == width_ && !RepeatsHeader(row)) {
     rows_.push_back(row);
+  } else if (fields == width_ && layout_.skips_repeated_header) {
+    ++repeated_headers_;
+  } else if (fields == width_) {
+    bad_records.push_back(
+        {position, "", "the row repeats the header; set repeated_header: skip, or repeated_header: keep"});
   } else {
     const char* advice =
         width_ == 1 ? "; if the first line is a title, set `skip`; else quote the value or set `delimiter`" : "";
@@ -223,13 +250,13 @@ bool Block::IsLastInFile(RowIndex row) const {
 
 void Block::DropTotal(std::vector<BadRecord>& bad_records) {
   total_rows_ = 0;
-  if (options_.total_row == TotalRow::kKeep) return;
+  if (options_.total_row == OddRow::kKeep) return;
   const auto last = std::find_if(rows_.rbegin(), rows_.rend(), [](RowIndex row) { return (row & kBlankRow) == 0; });
   if (last == rows_.rend() || !LooksLikeTotal(*last)) return;
   // A compressed file would be decoded again for a second look, so the chunk is asked first.
   const std::string_view after = chunk_.bytes.substr(ends()[*last + width_]);
   if (!IsFiller(after, layout_.dialect) || !IsLastInFile(*last)) return;
-  if (options_.total_row == TotalRow::kSkip) {
+  if (options_.total_row == OddRow::kSkip) {
     ++total_rows_;
   } else {
     bad_records.push_back({offset_ + static_cast<uint32_t>(ends()[*last] + 1), "",

@@ -29,6 +29,7 @@ class Block {
   size_t rows() const { return rows_.size(); }
   int64_t empty_rows() const { return empty_rows_; }
   int64_t total_rows() const { return total_rows_; }
+  int64_t repeated_headers() const { return repeated_headers_; }
   void WritePositions(Rows rows, int64_t* positions) const;
 
   // The values of a column in some rows, ascending; in all if `rows` is null. They are valid until the next call.
@@ -47,6 +48,7 @@ class Block {
   bool TakeRegularRows(size_t count, size_t line_ends);
   void TakeRecord(size_t fields, std::vector<BadRecord>& bad_records);
   bool IsEmptyRow(RowIndex row, size_t fields) const;
+  bool RepeatsHeader(RowIndex row) const;
   void RejectInvalidUtf8(std::vector<BadRecord>& bad_records);
   bool LooksLikeTotal(RowIndex row);
   bool IsLastInFile(RowIndex row) const;
@@ -76,6 +78,7 @@ class Block {
   std::vector<RowIndex> rows_;
   int64_t empty_rows_ = 0;
   int64_t total_rows_ = 0;
+  int64_t repeated_headers_ = 0;
   bool has_quotes_ = false;
   bool has_doubled_quotes_ = false;
   bool has_carriage_returns_ = false;

@@ -14,7 +14,7 @@ namespace {
 
 using Shape = OptionSpec::Shape;
 
-constexpr std::string_view kTotalRowChoices = "reject|skip|keep";
+constexpr std::string_view kOddRowChoices = "reject|skip|keep";
 
 constexpr OptionSpec kReadOptions[] = {
     {"delimiter", Shape::kText, "What stands between fields. By default a comma, semicolon, tab or bar is recognised."},
@@ -27,7 +27,8 @@ constexpr OptionSpec kReadOptions[] = {
     {"decimal", Shape::kChoice, "The decimal mark. By default the values tell.", ".|,"},
     {"date_format", Shape::kText, "How dates are spelled, such as %d/%m/%Y. By default the values tell."},
     {"empty_rows", Shape::kChoice, "What becomes of a row without any value.", "skip|keep"},
-    {"total_row", Shape::kChoice, "What becomes of a last row like `Total,,26.50`.", kTotalRowChoices},
+    {"total_row", Shape::kChoice, "What becomes of a last row like `Total,,26.50`.", kOddRowChoices},
+    {"repeated_header", Shape::kChoice, "What becomes of a row that repeats the header.", kOddRowChoices},
 };
 
 constexpr OptionSpec kWriteOptions[] = {
@@ -80,7 +81,9 @@ ReadOptions ReadOptionsOf(const Option& read, std::string_view default_delimiter
     for (const Option& word : nulls->AsList()) options.nulls.push_back(word.AsText());
   }
   if (const Option* total = read.Find("total_row"))
-    options.total_row = static_cast<TotalRow>(total->AsChoice(kTotalRowChoices));
+    options.total_row = static_cast<OddRow>(total->AsChoice(kOddRowChoices));
+  if (const Option* repeated = read.Find("repeated_header"))
+    options.repeated_header = static_cast<OddRow>(repeated->AsChoice(kOddRowChoices));
   if (const Option* empty_rows = read.Find("empty_rows"))
     options.keep_empty_rows = empty_rows->AsChoice("skip|keep") == 1;
   return options;

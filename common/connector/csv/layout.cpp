@@ -287,8 +287,7 @@ class LayoutFinder {
   void TakeSeparatorLine() {
     const size_t end = FindLineEnd(chunk_.bytes.substr(0, start_ + 16), start_);
     if (end == std::string_view::npos) return;
-    std::string_view line = chunk_.bytes.substr(start_, end - start_);
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    std::string_view line = WithoutReturn(chunk_.bytes.substr(start_, end - start_));
     if (line.starts_with('"') && line.ends_with('"')) line = line.substr(1, line.size() - 2);
     if (line.size() != 5 || !EqualsIgnoreCase(line.substr(0, 4), "sep=")) return;
     if (!options_.has_delimiter) options_.dialect.delimiter = line.substr(4);
@@ -341,8 +340,25 @@ class LayoutFinder {
     }
   }
 
+  // Files that were joined end to end repeat their header. Only numbers or dates below it prove that it is no data.
+  void NoteHeaderLine(const Reading& reading) {
+    const Line& header = reading.lines[reading.header];
+    const bool could_be_values = std::ranges::all_of(header.raw, [](std::string_view raw) { return raw.size() <= 1; });
+    const bool names_data = std::ranges::any_of(
+        reading.rows(), [&](const Line& row) { return reading.Fits(row) && NamesData(header, row); });
+    const OddRow fate = options_.repeated_header.value_or(names_data                               ? OddRow::kSkip
+                                                          : could_be_values || header.width() == 1 ? OddRow::kKeep
+                                                                                                   : OddRow::kReject);
+    const std::string_view line =
+        WithoutReturn(chunk_.bytes.substr(header.start, header.record.ends.back() - header.start));
+    if (fate == OddRow::kKeep || line.size() < kByteOrderMark.size()) return;
+    layout_.header_line = line;
+    layout_.skips_repeated_header = fate == OddRow::kSkip;
+  }
+
   void ReadHeader(const Reading& reading) {
     CheckHeader(reading);
+    NoteHeaderLine(reading);
     const Line& header = reading.lines[reading.header];
     std::vector<std::string> names;
     std::string scratch;

@@ -13,8 +13,8 @@
 
 namespace sluice::csv {
 
-// What becomes of a last row like `Total,,26.50`, which would double every sum.
-enum class TotalRow : uint8_t { kReject, kSkip, kKeep };
+// What becomes of a row that is probably no data: a last one like `Total,,26.50`, or one that repeats the header.
+enum class OddRow : uint8_t { kReject, kSkip, kKeep };
 
 struct ReadOptions {
   Dialect dialect;
@@ -23,13 +23,14 @@ struct ReadOptions {
   std::optional<int64_t> skip;
   std::vector<std::string> nulls;
   bool keep_empty_rows = false;
-  TotalRow total_row = TotalRow::kReject;
+  OddRow total_row = OddRow::kReject;
   bool keep_unnamed_tail = false;           // Set once a value has been met there.
   std::vector<std::string> declared_names;  // They name the columns of a file without a header, if there are as many.
+  std::optional<OddRow> repeated_header;
 
   static auto Fields(auto& self) {
     return std::tie(self.dialect, self.has_delimiter, self.header, self.skip, self.nulls, self.keep_empty_rows,
-                    self.total_row, self.keep_unnamed_tail, self.declared_names);
+                    self.total_row, self.keep_unnamed_tail, self.declared_names, self.repeated_header);
   }
 };
 
@@ -45,12 +46,15 @@ struct Layout {
   int64_t data_offset = 0;
   // The bytes up to the end of the header, if there is one. A file that starts with them has the same layout.
   std::string preamble;
+  // Without its line end. Empty if a row that repeats it is kept, and otherwise at least three bytes.
+  std::string header_line;
+  bool skips_repeated_header = false;
 
   std::span<const std::string> used_names() const { return std::span(names).first(names.size() - unnamed_tail); }
 
   static auto Fields(auto& self) {
     return std::tie(self.dialect, self.names, self.unnamed_tail, self.quotes_everything, self.title_lines,
-                    self.empty_lines, self.data_offset, self.preamble);
+                    self.empty_lines, self.data_offset, self.preamble, self.header_line, self.skips_repeated_header);
   }
 };
 

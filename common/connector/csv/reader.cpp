@@ -36,6 +36,7 @@ class CsvReader final : public Reader {
     if (!Advance(bad_records)) return std::nullopt;
     Count("empty rows skipped", block_->empty_rows());
     Count("total rows skipped", block_->total_rows());
+    Count("repeated headers skipped", block_->repeated_headers());
     CheckUnnamedTail();
     if (CheckInferred()) ThrowOutgrown();
     return block_->rows();
@@ -216,8 +217,7 @@ std::vector<RowOrigin> LocateRecords(const Table& table, InputFile& file, std::s
     Chunk chunk = window.Load(position, size);
     while (!ScanRecord(chunk, 0, dialect, record) && !chunk.is_last)
       chunk = window.Load(position, size = window.Enlarge(position, size));
-    std::string_view raw = chunk.bytes.substr(0, record.ends.empty() ? 0 : record.ends.back());
-    if (raw.ends_with('\r')) raw.remove_suffix(1);
+    const std::string_view raw = WithoutReturn(chunk.bytes.substr(0, record.ends.empty() ? 0 : record.ends.back()));
     origins.push_back({.line = line, .raw = std::string(raw)});
   }
   return origins;

@@ -92,7 +92,7 @@ std::string_view RawField(std::string_view bytes, uint32_t before, uint32_t end,
                           const Dialect& dialect) {
   const uint32_t begin = before + (is_first ? 1 : dialect.delimiter.size());
   std::string_view raw(bytes.data() + begin, end - begin);
-  if (raw.ends_with('\r')) raw.remove_suffix(1);
+  raw = WithoutReturn(raw);
   if (dialect.padded && !is_first && raw.starts_with(' ')) raw.remove_prefix(1);
   return raw;
 }

@@ -46,6 +46,9 @@ struct Record {
 };
 
 constexpr bool IsLineEnd(char byte) { return byte == '\n' || byte == '\r'; }
+constexpr std::string_view WithoutReturn(std::string_view line) {
+  return line.substr(0, line.size() - line.ends_with('\r'));
+}
 
 // The last byte of the first line end from `start` on, or npos.
 size_t FindLineEnd(std::string_view bytes, size_t start);

@@ -1,9 +1,13 @@
 // The format is a row of sections, each padded to 16 bytes: a header, a flag for each column that has NULLs, and for
 // each column its validity, if any, and its values. Texts are their sizes and then their bytes; lists are their sizes
-// and then their elements, laid out like a batch, as are a struct's fields.
+// and then their elements, laid out like a batch, as are a struct's fields. Integers and sizes are
+// differences from the first, in the fewest of 1, 2, 4 or 8 bytes.
 #include "common/data/serialize.h"
 
+#include <algorithm>
+#include <bit>
 #include <limits>
+#include <numeric>
 
 #include "common/base/error.h"
 
@@ -18,6 +22,29 @@ struct Header {
   uint32_t columns;
   uint64_t rows;
 };
+
+struct IntegersHeader {
+  uint64_t first;
+  uint64_t width;
+};
+
+// With a signed integer of that many bytes, or of the next size that there is.
+template <typename Visit>
+void VisitWidth(size_t width, Visit visit) {
+  if (width <= 2) return width <= 1 ? visit(int8_t{}) : visit(int16_t{});
+  return width <= 4 ? visit(int32_t{}) : visit(int64_t{});
+}
+
+// The bytes that the differences from the first value need. They wrap around, and so need no more than the values.
+template <typename Word>
+size_t WidthOfDifferences(std::span<const Word> values) {
+  Word changes = 0;  // Where a bit differs from the one below it. Above the highest, all repeat the sign.
+  for (const Word value : values) {
+    const Word difference = value - values[0];
+    changes |= difference ^ (difference << 1);
+  }
+  return std::bit_ceil((static_cast<size_t>(std::bit_width(changes)) + 7) / 8);
+}
 
 size_t Padded(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
@@ -36,7 +63,7 @@ Column ElementsOf(const Column& lists) {
   return lists.children[0].Take(rows);
 }
 
-// Runs twice: without a destination to find the size, and then to fill it.
+// Runs twice: without a destination to find the most that it can take, and then to fill it.
 class BatchWriter {
  public:
   explicit BatchWriter(char* start) : start_(start) {}
@@ -74,17 +101,40 @@ class BatchWriter {
         return WriteLists(column);
       case Storage::kStruct:
         return Write(column.children, column.size);
+      case Storage::kInt32:
+        return WriteIntegers<uint32_t>({column.data<uint32_t>(), column.size});
+      case Storage::kInt64:
+        return WriteIntegers<uint64_t>({column.data<uint64_t>(), column.size});
       default:
         return Copy(column.values.data(), column.size * column.type.width());
     }
   }
 
+  template <typename Word>
+  void WriteIntegers(std::span<const Word> values) {
+    const bool narrows = start_ != nullptr && !values.empty();
+    const IntegersHeader header{narrows ? values[0] : 0, narrows ? WidthOfDifferences(values) : sizeof(Word)};
+    Copy(&header, sizeof(header));
+    if (header.width == sizeof(Word)) return Copy(values.data(), values.size_bytes());
+    VisitWidth(header.width, [&, first = values[0]]<typename Narrow>(Narrow) {
+      auto* out = reinterpret_cast<Narrow*>(Section(values.size() * sizeof(Narrow)));
+      std::ranges::transform(values, out, [first](Word value) { return static_cast<Narrow>(value - first); });
+    });
+  }
+
+  template <typename Value, typename GetSize>
+  void WriteSizes(const Column& column, GetSize size_of) {
+    const Buffer sizes(column.size * sizeof(uint32_t));
+    if (start_ != nullptr)
+      std::transform(column.data<Value>(), column.data<Value>() + column.size, sizes.data<uint32_t>(), size_of);
+    WriteIntegers<uint32_t>({sizes.data<uint32_t>(), column.size});
+  }
+
   void WriteTexts(const Column& column) {
-    auto* sizes = reinterpret_cast<uint32_t*>(Section(column.size * sizeof(uint32_t)));
+    WriteSizes<Text>(column, [](const Text& text) { return text.size(); });
     char* bytes = Section(TextBytes(column));
     if (start_ == nullptr) return;
     for (const Text& text : std::span(column.data<Text>(), column.size)) {
-      *sizes++ = text.size();
       // A copy of fixed size is faster. Its excess is zeros, which land on what is written later or on padding.
       if (text.is_inline()) {
         std::memcpy(bytes, text.data(), Text::kInlineBytes);
@@ -96,9 +146,7 @@ class BatchWriter {
   }
 
   void WriteLists(const Column& column) {
-    if (auto* sizes = reinterpret_cast<uint32_t*>(Section(column.size * sizeof(uint32_t)))) {
-      for (size_t row = 0; row < column.size; ++row) sizes[row] = column.data<ListEntry>()[row].size;
-    }
+    WriteSizes<ListEntry>(column, [](ListEntry list) { return list.size; });
     const Column elements = ElementsOf(column);
     Write({&elements, 1}, elements.size);
   }
@@ -150,18 +198,35 @@ class BatchParser {
       ReadLists(column);
     } else if (type.is(TypeKind::kStruct)) {
       ReadChildren(column, rows);
+    } else if (type.storage() == Storage::kInt32) {
+      column.values = ReadIntegers<uint32_t>(rows);
+    } else if (type.storage() == Storage::kInt64) {
+      column.values = ReadIntegers<uint64_t>(rows);
     } else {
       column.values = Section(rows * type.width());
     }
     return column;
   }
 
+  template <typename Word>
+  Buffer ReadIntegers(size_t rows) {
+    const IntegersHeader header = *Section(sizeof(IntegersHeader)).data<IntegersHeader>();
+    Expect(std::has_single_bit(header.width) && header.width <= sizeof(Word));
+    Buffer stored = Section(rows * header.width);
+    if (header.width == sizeof(Word)) return stored;
+    Buffer values(rows * sizeof(Word));
+    VisitWidth(header.width, [&, first = static_cast<Word>(header.first)]<typename Narrow>(Narrow) {
+      std::transform(stored.data<Narrow>(), stored.data<Narrow>() + rows, values.data<Word>(),
+                     [first](Narrow difference) { return first + static_cast<Word>(difference); });
+    });
+    return values;
+  }
+
   // The sizes of a column's texts or lists, and their sum.
   std::pair<const uint32_t*, size_t> ReadSizes(size_t rows) {
-    const uint32_t* sizes = Section(rows * sizeof(uint32_t)).data<uint32_t>();
-    size_t total = 0;
-    for (size_t row = 0; row < rows; ++row) total += sizes[row];
-    return {sizes, total};
+    sizes_ = ReadIntegers<uint32_t>(rows);
+    const uint32_t* sizes = sizes_.data<uint32_t>();
+    return {sizes, std::accumulate(sizes, sizes + rows, size_t{0})};
   }
 
   void ReadTexts(Column& column) {
@@ -192,6 +257,7 @@ class BatchParser {
 
   const Buffer& bytes_;
   size_t offset_ = 0;
+  Buffer sizes_;  // The last that were read.
 };
 
 }  // namespace
@@ -199,9 +265,10 @@ class BatchParser {
 Buffer SerializeBatch(const Batch& batch) {
   BatchWriter measurer(nullptr);
   measurer.Write(batch.columns, batch.rows);
-  Buffer bytes(measurer.size());
-  BatchWriter(bytes.data()).Write(batch.columns, batch.rows);
-  return bytes;
+  const Buffer bytes(measurer.size());
+  BatchWriter writer(bytes.data());
+  writer.Write(batch.columns, batch.rows);
+  return bytes.Slice(0, writer.size());
 }
 
 Batch DeserializeBatch(const Buffer& bytes, std::span<const Type> types) {

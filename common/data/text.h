@@ -33,7 +33,8 @@ class Text {
     const size_t kept = size < kInlineBytes ? size : kInlineBytes;
     Text text;
     text.head_ = size | static_cast<uint64_t>(prefix & kPrefixMasks[kept]) << 32;
-    text.tail_ = size > kInlineBytes ? reinterpret_cast<uintptr_t>(data) : rest & kRestMasks[kept];
+    const auto is_long = static_cast<uint64_t>(static_cast<int64_t>(kInlineBytes - size) >> 63);
+    text.tail_ = (reinterpret_cast<uintptr_t>(data) & is_long) | (rest & kRestMasks[kept] & ~is_long);
     return text;
   }
 

@@ -1,6 +1,7 @@
 #include "common/io/sequential_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +13,10 @@ namespace sluice {
 namespace {
 
 constexpr size_t kBlockBytes = 4096;  // What direct writes are aligned to, in memory and in the file.
-constexpr size_t kBufferBytes = 1 << 20;
+constexpr size_t kFirstBufferBytes = 1 << 20;
+// From a huge page a direct write is twice as fast, but in a virtual machine it can take milliseconds to get one.
+constexpr size_t kHugePageBytes = 2 << 20;
+constexpr int64_t kHugePageFromBytes = 96 << 20;
 constexpr size_t kUnbufferedBytes = 64 << 10;
 constexpr int64_t kDirectFromBytes = 1 << 20;
 
@@ -20,11 +24,11 @@ constexpr int64_t kDirectFromBytes = 1 << 20;
 
 SequentialFile::SequentialFile(Descriptor file, int64_t kept_bytes, Lifetime lifetime)
     : file_(std::move(file)),
-      memory_(kBufferBytes + kBlockBytes),
-      buffer_(memory_.data() + (-reinterpret_cast<uintptr_t>(memory_.data()) & (kBlockBytes - 1))),
       buffer_offset_(kept_bytes / static_cast<int64_t>(kBlockBytes) * static_cast<int64_t>(kBlockBytes)),
-      filled_(kept_bytes - buffer_offset_),
+      first_offset_(buffer_offset_),
       mode_(lifetime == Lifetime::kLasting ? Mode::kSmall : Mode::kTemporary) {
+  UseBuffer(kFirstBufferBytes, kBlockBytes);
+  filled_ = kept_bytes - buffer_offset_;
   if (file_.ReadAt(buffer_offset_, buffer_, filled_) != filled_) {
     Throw(ErrorKind::kTransient, "{} has fewer than the {} bytes that were written to it", file_.path(), kept_bytes);
   }
@@ -39,11 +43,11 @@ void SequentialFile::Write(std::string_view bytes) {
     return;
   }
   while (!bytes.empty()) {
-    const size_t count = std::min(bytes.size(), kBufferBytes - filled_);
+    const size_t count = std::min(bytes.size(), buffer_bytes_ - filled_);
     std::memcpy(buffer_ + filled_, bytes.data(), count);
     filled_ += count;
     bytes.remove_prefix(count);
-    if (filled_ == kBufferBytes) Flush();
+    if (filled_ == buffer_bytes_) Flush();
   }
 }
 
@@ -65,11 +69,23 @@ void SequentialFile::Flush() {
   std::memmove(buffer_, buffer_ + done, filled_ - done);
   buffer_offset_ += static_cast<int64_t>(done);
   filled_ -= done;
+  if (mode_ == Mode::kDirect && buffer_bytes_ < kHugePageBytes && size() - first_offset_ >= kHugePageFromBytes)
+    UseBuffer(kHugePageBytes, kHugePageBytes);
 }
 
 void SequentialFile::Close() {
   Flush();
   if (ftruncate(file_.number(), size()) != 0) ThrowErrno(ErrorKind::kTransient, "write", file_.path());
+}
+
+void SequentialFile::UseBuffer(size_t bytes, size_t alignment) {
+  Buffer memory(bytes + alignment);
+  char* buffer = memory.data() + (-reinterpret_cast<uintptr_t>(memory.data()) & (alignment - 1));
+  if (alignment == kHugePageBytes) madvise(buffer, bytes, MADV_HUGEPAGE);
+  std::copy_n(buffer_, filled_, buffer);
+  memory_ = std::move(memory);
+  buffer_ = buffer;
+  buffer_bytes_ = bytes;
 }
 
 void SequentialFile::SetMode(Mode mode) {

@@ -29,13 +29,16 @@ class SequentialFile : public OutputFile {
  private:
   enum class Mode : uint8_t { kTemporary, kSmall, kDirect, kCached };
 
+  void UseBuffer(size_t bytes, size_t alignment);
   void SetMode(Mode mode);
 
   Descriptor file_;
   Buffer memory_;
-  char* buffer_;
+  char* buffer_ = nullptr;
+  size_t buffer_bytes_ = 0;
   int64_t buffer_offset_;
-  size_t filled_;
+  int64_t first_offset_;
+  size_t filled_ = 0;
   Mode mode_;
 };
 

@@ -94,6 +94,30 @@ TEST_F(Spill, DamagedBytesAreRefusedOrSafeToRead) {
   }
 }
 
+TEST_F(Spill, IntegersTakeTheBytesThatTheirDifferencesNeed) {
+  constexpr size_t kRows = 64;
+  const auto size_of = [](int64_t first, int64_t other) {
+    std::vector<int64_t> values(kRows, other);
+    values[0] = first;
+    const Batch batch{kRows, {ColumnOf<int64_t>(TypeKind::kBigint, values)}};
+    const Buffer bytes = SerializeBatch(batch);
+    const Column read = DeserializeBatch(bytes, {&batch.columns[0].type, 1}).columns[0];
+    EXPECT_EQ(std::vector(read.data<int64_t>(), read.data<int64_t>() + kRows), values);
+    return bytes.size();
+  };
+  const size_t one_byte = size_of(7, 7);
+  EXPECT_EQ(size_of(INT64_MAX, INT64_MIN), one_byte);
+  for (const int64_t first : {int64_t{0}, int64_t{-5}, int64_t{1} << 50}) {
+    for (const size_t width : {1, 2, 4}) {
+      const int64_t reach = int64_t{1} << (8 * width - 1);
+      for (const int64_t within : {reach - 1, -reach})
+        EXPECT_EQ(size_of(first, first + within), one_byte + (width - 1) * kRows);
+      for (const int64_t beyond : {reach, -reach - 1})
+        EXPECT_EQ(size_of(first, first + beyond), one_byte + (2 * width - 1) * kRows);
+    }
+  }
+}
+
 TEST_F(Spill, AMergeInSeveralPassesIsStable) {
   constexpr int64_t kRows = 300 * kBatchRows;
   std::mt19937 random(1);
@@ -112,7 +136,7 @@ TEST_F(Spill, AMergeInSeveralPassesIsStable) {
     }
   }
   EXPECT_EQ(rows, kRows);
-  EXPECT_GT(workspace_.spilled_bytes, kRows * 16 * 3 / 2);  // Most rows were written twice.
+  EXPECT_GT(workspace_.spilled_bytes, kRows * 4 * 2);  // The rows, of four bytes or more, were written twice.
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from runner import HERE, benchmark_data, time_sluice
+from runner import HERE, benchmark_data, time_sluice, warm
 
 JOBS = {path.stem: path for path in [*sorted((HERE / "memory_jobs").glob("*.yaml")), HERE / "jobs" / "convert.yaml"]}
 
@@ -45,6 +45,7 @@ def main() -> None:
             figures, digests = [], set()
             for limit in ([], ["--memory", options.memory]):
                 arguments: list[str | Path] = [JOBS[job], "-p", f"data={data}", "-p", f"out={out}", *limit]
+                warm(data / "sales.csv")
                 figures.append(time_sluice(options.program, arguments, Path(folder)))
                 digests.add(digest(out, ordered=job in ("sort", "convert")))
                 shutil.rmtree(out)

@@ -29,9 +29,9 @@ def benchmark_data(scale: float = 1, seed: int = 1) -> Path:
     return data
 
 
-def warm(folder: Path) -> None:
-    """Brings the files into the page cache, so that whoever reads them first is not the one to wait for the disk."""
-    for path in folder.rglob("*.*"):
+def warm(place: Path) -> None:
+    """Brings a file, or a folder's, into the page cache, so that whoever reads first need not wait for the disk."""
+    for path in place.rglob("*.*") if place.is_dir() else [place]:
         with open(path, "rb") as file:
             while file.read(1 << 20):
                 pass

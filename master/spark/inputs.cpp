@@ -46,7 +46,7 @@ bool IsPlain(const csv::Table& table) {
   return layout.dialect.quote == '"' && !layout.dialect.escape && !layout.dialect.padded && !layout.preamble.empty() &&
          layout.title_lines == 0 && layout.unnamed_tail == 0 && !layout.quotes_everything &&
          table.options.nulls.empty() && !table.options.keep_empty_rows &&
-         table.options.total_row != csv::OddRow::kSkip &&
+         table.options.total_row != csv::OddRow::kSkip && table.options.units_row != csv::OddRow::kSkip &&
          std::ranges::all_of(table.columns,
                              [](const csv::TableColumn& column) { return DescribeSpelling(column.reading).empty(); });
 }

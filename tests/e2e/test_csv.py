@@ -88,6 +88,11 @@ def test_a_saved_file_reads_as_the_clean_one(sluice, name):
         ('\ufeff"id","n"\n1,2.0\n' * 2 + "id,n", {"repeated_header": "skip"}, "id,n\n1,2.0\n1,2.0\nid,n\n"),
         (CLEAN * 2, {"repeated_header": "keep"}, CLEAN * 2),
         ("name,city\nAnn,Rome\n" * 2, {"repeated_header": "skip"}, "name,city\nAnn,Rome\nAnn,Rome\n"),
+        (CLEAN.replace("\n", "\n,,EUR\n", 1), {"units_row": "skip"}, CLEAN),
+        (CLEAN, {"units_row": "skip"}, CLEAN),
+        ("a,b\n[m/s],(kg)\n1,2\n", {"units_row": "keep"}, "a,b\n[m/s],(kg)\n1,2\n"),
+        ("a,b\n,(300)\n1,2\n", {}, "a,b\n,(300)\n1,2\n"),
+        ("a,b\n,-\n1,2\n", {"nulls": ["-"]}, "a,b\n,\n1,2\n"),
         ("word\na\nword\n", {}, "word\na\nword\n"),
         ("a,b\nb,a\na,b\n", {}, "a,b\nb,a\na,b\n"),
         ("a,b\n", {}, "a,b\n"),
@@ -105,13 +110,14 @@ def test_options_and_odd_shapes(sluice, content, read, expected):
         ("name\nSmith, John\nDoe, Jane\n", ["in.csv:2", "delimiter"]),
         (CLEAN + "Total,,1205.75", ["in.csv:4", "total_row"]),
         ("name,city\nAnn,Rome\n" * 2, ["in.csv:3", "repeated_header"]),
+        (CLEAN.replace("\n", "\n,,$\n", 1), ["in.csv:2", "units_row"]),
         ("a,b\n1,2,3\n4,5,6\n", ["in.csv:2", "3 fields"]),
         ('a,b\n1,"x\\"y"\n', ["in.csv:2", "escape"]),
         ("a,b\n1,2\n".encode("utf-16"), ["in.csv", "encoding: utf-16"]),
         ("Item,,Amounts\nid,name,price\n1,nut,2.50\n", ["in.csv:2", "second row of the header", "skip"]),
         (",".join(["c"] * 50_001) + "\n", ["limit of 50000"]),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_unclear_is_refused_with_its_cause(sluice, content, words):
     sluice.write("in.csv", content)

@@ -29,6 +29,7 @@ constexpr OptionSpec kReadOptions[] = {
     {"empty_rows", Shape::kChoice, "What becomes of a row without any value.", "skip|keep"},
     {"total_row", Shape::kChoice, "What becomes of a last row like `Total,,26.50`.", kOddRowChoices},
     {"repeated_header", Shape::kChoice, "What becomes of a row that repeats the header.", kOddRowChoices},
+    {"units_row", Shape::kChoice, "What becomes of a first row like `,kg,EUR`.", kOddRowChoices},
 };
 
 constexpr OptionSpec kWriteOptions[] = {
@@ -80,10 +81,13 @@ ReadOptions ReadOptionsOf(const Option& read, std::string_view default_delimiter
   if (const Option* nulls = read.Find("nulls")) {
     for (const Option& word : nulls->AsList()) options.nulls.push_back(word.AsText());
   }
-  if (const Option* total = read.Find("total_row"))
-    options.total_row = static_cast<OddRow>(total->AsChoice(kOddRowChoices));
-  if (const Option* repeated = read.Find("repeated_header"))
-    options.repeated_header = static_cast<OddRow>(repeated->AsChoice(kOddRowChoices));
+  const auto fate_of = [&](std::string_view name) {
+    const Option* option = read.Find(name);
+    return option != nullptr ? std::optional(static_cast<OddRow>(option->AsChoice(kOddRowChoices))) : std::nullopt;
+  };
+  options.total_row = fate_of("total_row").value_or(OddRow::kReject);
+  options.repeated_header = fate_of("repeated_header");
+  options.units_row = fate_of("units_row").value_or(OddRow::kReject);
   if (const Option* empty_rows = read.Find("empty_rows"))
     options.keep_empty_rows = empty_rows->AsChoice("skip|keep") == 1;
   return options;

@@ -13,7 +13,7 @@
 
 namespace sluice::csv {
 
-// What becomes of a row that is probably no data: a last one like `Total,,26.50`, or one that repeats the header.
+// What becomes of a row that is probably no data: a last one like `Total,,26.50`, a repeated header, or units.
 enum class OddRow : uint8_t { kReject, kSkip, kKeep };
 
 struct ReadOptions {
@@ -27,10 +27,11 @@ struct ReadOptions {
   bool keep_unnamed_tail = false;           // Set once a value has been met there.
   std::vector<std::string> declared_names;  // They name the columns of a file without a header, if there are as many.
   std::optional<OddRow> repeated_header;
+  OddRow units_row = OddRow::kReject;
 
   static auto Fields(auto& self) {
     return std::tie(self.dialect, self.has_delimiter, self.header, self.skip, self.nulls, self.keep_empty_rows,
-                    self.total_row, self.keep_unnamed_tail, self.declared_names, self.repeated_header);
+                    self.total_row, self.keep_unnamed_tail, self.declared_names, self.repeated_header, self.units_row);
   }
 };
 

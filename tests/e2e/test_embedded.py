@@ -109,3 +109,15 @@ def test_no_library_is_loaded_from_the_current_folder(sluice):
     for name in ("libm.so.6", "libc.so.6", "libz.so.1"):
         sluice.write(name, "not a library")
     assert sluice.command("--version").returncode == 0
+
+
+@pytest.mark.parametrize(("mount", "cause"), [("ro", "Read-only"), ("size=64k", "No space left")])
+def test_a_target_disk_that_takes_nothing_fails_the_run_by_name(sluice, mount, cause):
+    (sluice.folder / "disk").mkdir()
+    if subprocess.run("unshare -rm mount -t tmpfs none disk", shell=True, cwd=sluice.folder, check=False).returncode:
+        pytest.skip("this machine allows no namespaces")
+    sluice.write("job.sql", "copy (select md5(i::text) as a from range(50000) t(i)) to 'disk/out.parquet'")
+    script = f"mount -t tmpfs -o {mount} none disk; sluice run job.sql 2>&1; echo status $?; ls -A disk"
+    output = sluice.shell(f"unshare -rm sh -c '{script}'")
+    assert output.endswith("status 1\n")
+    assert cause in output and f"{sluice.folder}/disk" in output

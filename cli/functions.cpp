@@ -1,16 +1,20 @@
-// `sluice functions`: lists the scalar functions and operators of expressions.
+// `sluice functions`: lists the functions, aggregates and operators of expressions.
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "common/base/error.h"
 #include "common/base/strings.h"
-#include "common/expr/catalog.h"
+#include "common/expr/aggregates.h"
 
 namespace sluice {
 namespace {
 
 int ListFunctions(const std::string& word) {
   Table table{.heading = {{"family", "function", "meaning", "other names"}}};
-  for (const FunctionHelp& function : DescribeFunctions()) {
+  std::vector<FunctionHelp> functions = DescribeFunctions();
+  std::ranges::move(DescribeAggregates(), std::back_inserter(functions));
+  for (const FunctionHelp& function : functions) {
     std::vector<std::string> row = {std::string(function.family), function.usage, std::string(function.help),
                                     Join(std::span(function.names).subspan(1))};
     if (AsciiLower(Join(row)).find(AsciiLower(word)) != std::string::npos) table.rows.push_back(std::move(row));

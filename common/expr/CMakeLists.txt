@@ -1,4 +1,4 @@
-sluice_library(expr HOT USES text regex LINKS utf8proc simdjson simdutf absl_time absl_time_zone crypto)
+sluice_library(expr HOT USES text regex LINKS utf8proc simdjson simdutf absl_strings absl_time absl_time_zone crypto)
 file(GLOB families CONFIGURE_DEPENDS functions/*.cpp)
 target_sources(sluice_expr PRIVATE ${families})
 

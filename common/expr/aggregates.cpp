@@ -1,5 +1,7 @@
 #include "common/expr/aggregates.h"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 
 #include "common/base/strings.h"
@@ -19,6 +21,8 @@ struct Signature {
   size_t most_arguments;
   uint8_t flags;
   void (*type_rule)(BoundAggregate&);
+  std::string_view parameters;
+  std::string_view help;
 };
 
 const Type& InputOf(const BoundAggregate& call) { return call.arguments[0]->type; }
@@ -94,29 +98,35 @@ void JoinedText(BoundAggregate& call) {
 void Collected(BoundAggregate& call) { call.result = Type::List(InputOf(call)); }
 
 constexpr Signature kSignatures[] = {
-    {"count count_star ", 0, 1, kSplittable, Count},
-    {"count_if countif ", 1, 1, kSplittable, Logical},
-    {"sum fsum kahan_sum ", 1, 1, kSplittable, Sum},
-    {"avg mean favg ", 1, 1, kSplittable, Average},
-    {"min ", 1, 1, kSplittable | kIgnoresRepeats, Same},
-    {"max ", 1, 1, kSplittable | kIgnoresRepeats, Same},
-    {"first arbitrary ", 1, 1, kOrdered | kSplittable | kIgnoresRepeats, Same},
-    {"last ", 1, 1, kOrdered | kSplittable, Same},
-    {"any_value ", 1, 1, kOrdered | kSplittable | kIgnoresRepeats, Same},
-    {"arg_min argmin min_by ", 2, 2, kOrdered | kSplittable | kIgnoresRepeats, Same},
-    {"arg_max argmax max_by ", 2, 2, kOrdered | kSplittable | kIgnoresRepeats, Same},
-    {"bool_and every ", 1, 1, kSplittable | kIgnoresRepeats, Logical},
-    {"bool_or ", 1, 1, kSplittable | kIgnoresRepeats, Logical},
-    {"stddev_samp stddev ", 1, 1, kSplittable, Spread},
-    {"stddev_pop ", 1, 1, kSplittable, Spread},
-    {"var_samp variance ", 1, 1, kSplittable, Spread},
-    {"var_pop ", 1, 1, kSplittable, Spread},
-    {"median ", 1, 1, 0, Median},
-    {"quantile_cont percentile_cont ", 2, 2, 0, ContinuousQuantile},
-    {"quantile_disc percentile_disc quantile approx_quantile ", 2, 2, 0, DiscreteQuantile},
-    {"mode ", 1, 1, kOrdered, Same},
-    {"string_agg listagg group_concat ", 1, 2, kOrdered, JoinedText},
-    {"list array_agg ", 1, 1, kOrdered, Collected},
+    {"count count_star ", 0, 1, kSplittable, Count, "any", "the rows, with *, or the values that are not NULL"},
+    {"count_if countif ", 1, 1, kSplittable, Logical, "bool", "the rows where it is true"},
+    {"sum fsum kahan_sum ", 1, 1, kSplittable, Sum, "number", "the total, exact for integers and decimals"},
+    {"avg mean favg ", 1, 1, kSplittable, Average, "number", "the mean"},
+    {"min ", 1, 1, kSplittable | kIgnoresRepeats, Same, "any", "the least"},
+    {"max ", 1, 1, kSplittable | kIgnoresRepeats, Same, "any", "the greatest"},
+    {"first arbitrary ", 1, 1, kOrdered | kSplittable | kIgnoresRepeats, Same, "any",
+     "that of the first row, even if NULL"},
+    {"last ", 1, 1, kOrdered | kSplittable, Same, "any", "that of the last row, even if NULL"},
+    {"any_value ", 1, 1, kOrdered | kSplittable | kIgnoresRepeats, Same, "any", "the first that is not NULL"},
+    {"arg_min argmin min_by ", 2, 2, kOrdered | kSplittable | kIgnoresRepeats, Same, "any, any",
+     "the first value, where the second is least"},
+    {"arg_max argmax max_by ", 2, 2, kOrdered | kSplittable | kIgnoresRepeats, Same, "any, any",
+     "the same, where it is greatest"},
+    {"bool_and every ", 1, 1, kSplittable | kIgnoresRepeats, Logical, "bool", "whether all are true"},
+    {"bool_or ", 1, 1, kSplittable | kIgnoresRepeats, Logical, "bool", "whether any is true"},
+    {"stddev_samp stddev ", 1, 1, kSplittable, Spread, "number", "the standard deviation of a sample"},
+    {"stddev_pop ", 1, 1, kSplittable, Spread, "number", "that of a population"},
+    {"var_samp variance ", 1, 1, kSplittable, Spread, "number", "the variance of a sample"},
+    {"var_pop ", 1, 1, kSplittable, Spread, "number", "that of a population"},
+    {"median ", 1, 1, 0, Median, "any", "the middle value"},
+    {"quantile_cont percentile_cont ", 2, 2, 0, ContinuousQuantile, "number, fraction",
+     "interpolated between two values"},
+    {"quantile_disc percentile_disc quantile approx_quantile ", 2, 2, 0, DiscreteQuantile, "any, fraction",
+     "one of the values"},
+    {"mode ", 1, 1, kOrdered, Same, "any", "the most frequent"},
+    {"string_agg listagg group_concat ", 1, 2, kOrdered, JoinedText, "text, separator",
+     "all joined, by default with commas"},
+    {"list array_agg ", 1, 1, kOrdered, Collected, "any", "all as a list, NULLs included"},
 };
 
 const Signature* FindSignature(std::string_view name) {
@@ -134,6 +144,15 @@ const Signature* FindSignature(std::string_view name) {
 constexpr std::string_view kCountDistinct = "approx_count_distinct";
 
 }  // namespace
+
+std::vector<FunctionHelp> DescribeAggregates() {
+  std::vector<FunctionHelp> all;
+  for (const Signature& signature : kSignatures) {
+    const std::vector<std::string> names = absl::StrSplit(signature.names, ' ', absl::SkipEmpty());
+    all.push_back({"aggregates", names, Format("{}({})", names[0], signature.parameters), signature.help});
+  }
+  return all;
+}
 
 bool IsAggregateCall(const Syntax& syntax) {
   return syntax.kind == Syntax::Kind::kCall && (FindSignature(syntax.name) != nullptr || syntax.name == kCountDistinct);

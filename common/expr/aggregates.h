@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "common/expr/binder.h"
+#include "common/expr/catalog.h"
 
 namespace sluice {
 
@@ -44,6 +45,8 @@ struct BoundAggregate {
   ExprPtr filter;            // Or null.
   std::vector<Order> order;  // Cleared where it cannot change the result.
 };
+
+std::vector<FunctionHelp> DescribeAggregates();
 
 // Whether this is a call of an aggregate function, with or without OVER.
 bool IsAggregateCall(const Syntax& syntax);

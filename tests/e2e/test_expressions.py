@@ -28,7 +28,7 @@ def test_random_expressions_agree_with_duckdb(sluice, seed):
 
 
 def test_every_function_has_an_example_and_is_documented(sluice):
-    listed = set(re.findall(r"^.*?  +(\w+)\(", sluice.command("functions").stdout, re.MULTILINE))
+    listed = set(re.findall(r"^(?!aggregates).*?  +(\w+)\(", sluice.command("functions").stdout, re.MULTILINE))
     spelled_as_syntax = {"is_distinct_from", "is_not_distinct_from", "is_null", "is_not_null", "is_true", "is_false"}
     spelled_as_syntax |= {"case_of", "negate", "bit_not", "at_time_zone"}
     assert len(listed) > 200
@@ -149,3 +149,12 @@ def test_time_zones_do_not_come_from_the_machine(sluice):
     sluice.env |= {"TZDIR": str(sluice.folder), "TZ": "Asia/Tokyo"}
     done = sluice.command("query", "select timestamptz '2025-07-01 12:00:00+00' at time zone 'Europe/Paris' as t")
     assert "2025-07-01 14:00:00" in done.stdout, done.stderr
+
+
+def test_the_listed_aggregates_can_be_called_as_shown(sluice):
+    examples = {"any": "i", "number": "i", "bool": "i > 0", "text": "i::text", "fraction": "0.5", "separator": "'-'"}
+    usages = re.findall(r"^aggregates +(\w+)\((.*?)\)", sluice.command("functions", "aggregates").stdout, re.MULTILINE)
+    calls = [f'{name}({", ".join(examples[kind] for kind in kinds.split(", "))}) as "{name}"' for name, kinds in usages]
+    done = sluice.command("query", f"select {', '.join(calls)} from range(5) t(i)", "--json")
+    row = json.loads(done.stdout)
+    assert (len(row), row["median"], row["string_agg"]) == (len(usages), 2, "0-1-2-3-4")

@@ -27,9 +27,11 @@ const std::string kProofKey = "proof";  // Its value is sealed, so it tells whet
 
 constexpr std::string_view kMasterLock = "master";  // Held by a master, or shared by embedded runs.
 constexpr std::string_view kTurnLock = "store";     // Held by whoever has RocksDB open.
+constexpr std::string_view kQueueLock = "queue";    // Shared by those who wait for their turn.
 constexpr double kTurnPatienceSeconds = 60;
-constexpr double kIdleSeconds = 0.03;
-constexpr double kAheadSeconds = 0.3;
+// An idle store closes after the first if another waits. Otherwise it spares a short job the second opening.
+constexpr double kLeastIdleSeconds = 0.03;
+constexpr double kMostIdleSeconds = 0.5;
 
 // RocksDB's own log would cost a file, and a few milliseconds, at each opening.
 struct NoLog : rocksdb::Logger {
@@ -82,10 +84,13 @@ struct Store::State {
     const double deadline = SteadySeconds() + kTurnPatienceSeconds;
     while (!locks.TryLock(kTurnLock)) {
       if (SteadySeconds() > deadline) {
+        locks.Unlock(kQueueLock);
         Throw(ErrorKind::kFailed, "another sluice process keeps {} open; let it go on, or use another --state", path);
       }
+      locks.TryLock(kQueueLock, true);
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
+    locks.Unlock(kQueueLock);
   }
 
   // A store gets its version before anything else, so a folder with data but no CURRENT has lost it.
@@ -130,7 +135,7 @@ struct Store::State {
   }
 
   // These two need the mutex.
-  rocksdb::DB& Open(double idle_seconds = kIdleSeconds) {
+  rocksdb::DB& Open() {
     if (!database) {
       AwaitTurn();
       try {
@@ -140,7 +145,7 @@ struct Store::State {
         throw;
       }
     }
-    close_at = SteadySeconds() + idle_seconds;
+    used_at = SteadySeconds();
     changed.notify_one();
     return *database;
   }
@@ -156,16 +161,17 @@ struct Store::State {
   void TakeTurns() {
     std::unique_lock lock(mutex);
     while (!ending) {
-      if (const double idle_seconds = std::exchange(wanted_for_seconds, 0); idle_seconds > 0) {
+      const double idle_seconds = SteadySeconds() - used_at;
+      if (std::exchange(is_wanted, false)) {
         try {
-          Open(idle_seconds);
+          Open();
         } catch (const Error&) {
           continue;  // The next call meets the same fault, and reports it.
         }
       } else if (!database) {
         changed.wait(lock);
-      } else if (SteadySeconds() < close_at) {
-        changed.wait_for(lock, std::chrono::duration<double>(close_at - SteadySeconds()));
+      } else if (idle_seconds < (locks.IsHeldByOther(kQueueLock) ? kLeastIdleSeconds : kMostIdleSeconds)) {
+        changed.wait_for(lock, std::chrono::duration<double>(kLeastIdleSeconds));
       } else {
         Close();
       }
@@ -180,8 +186,8 @@ struct Store::State {
   std::mutex mutex;
   std::condition_variable changed;
   std::unique_ptr<rocksdb::DB> database;
-  double wanted_for_seconds = 0;
-  double close_at = 0;
+  bool is_wanted = false;
+  double used_at = 0;
   bool ending = false;
   std::thread doorkeeper;
 };
@@ -197,7 +203,7 @@ Store::Store(const std::string& state_folder, Sharing sharing) {
     state_->Open();
     return;
   }
-  state_->wanted_for_seconds = kIdleSeconds;
+  state_->is_wanted = true;
   state_->doorkeeper = std::thread(&State::TakeTurns, state_.get());
 }
 
@@ -259,7 +265,7 @@ void Store::Write(std::span<const Record> records, Durability durability) {
 
 void Store::OpenAhead() {
   const std::scoped_lock lock(state_->mutex);
-  state_->wanted_for_seconds = kAheadSeconds;
+  state_->is_wanted = true;
   state_->changed.notify_one();
 }
 

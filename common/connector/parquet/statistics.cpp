@@ -24,6 +24,20 @@ bool LessAsSigned(const Text& left, const Text& right) {
   return left_first != right_first ? left_first < right_first : left < right;
 }
 
+// The first 16 bytes as a number, filled up with zeros. They must be readable, as in a Buffer.
+UInt128 LeadingBytes(const char* text, size_t size) {
+  const auto word = [&](size_t offset) {
+    const size_t half_bits = 4 * (std::clamp(size, offset, offset + 8) - offset);
+    return __builtin_bswap64(LoadUnaligned<uint64_t>(text + offset)) & ~(~uint64_t{0} >> half_bits >> half_bits);
+  };
+  return UInt128{word(0)} << 64 | word(8);
+}
+
+UInt128 LeadingBytes(std::string_view text) {
+  char bytes[sizeof(UInt128)] = {};
+  return LeadingBytes(bytes, text.copy(bytes, sizeof(bytes)));
+}
+
 // Cuts between characters, so that text stays valid.
 void Shorten(std::string& bound) {
   size_t size = std::min(bound.size(), kLongestBound);
@@ -79,9 +93,14 @@ void ExtremesTracker::AddTexts(const Column& values, Less less) {
   const std::span<const Text> texts(values.data<Text>(), values.size);
   Text least = extremes_ ? Text(extremes_->least) : texts[0];
   Text greatest = extremes_ ? Text(extremes_->greatest) : texts[0];
+  UInt128 low = LeadingBytes(least.view());
+  UInt128 high = LeadingBytes(greatest.view());
   for (const Text& text : texts) {
-    if (less(text, least)) least = text;
-    if (less(greatest, text)) greatest = text;
+    // Texts often share the four bytes that a Text holds, but seldom this many.
+    const UInt128 leading = LeadingBytes(text.data(), text.size());
+    if (std::is_same_v<Less, std::less<>> && leading > low && leading < high) continue;
+    if (less(text, least)) std::tie(least, low) = std::tie(text, leading);
+    if (less(greatest, text)) std::tie(greatest, high) = std::tie(text, leading);
   }
   // One byte more than is kept shows that a value was longer.
   extremes_ = Extremes{std::string(least.view().substr(0, kLongestBound + 1)),

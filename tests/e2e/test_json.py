@@ -210,3 +210,13 @@ def test_no_rows_still_make_a_json_list(sluice):
 def test_chinook_tracks(sluice):
     path = public_data("chinook") / "ChinookData.json"
     assert sluice.records({"path": str(path), "record": "Track"}) == json.loads(path.read_bytes())["Track"]
+
+
+def test_members_that_a_declared_struct_lacks_are_skipped_but_checked(sluice):
+    extras = ['"v":1', '"v": [1,{"os":"no"}]', '"v":  "x","v":null', *(f'"k{n}":{n}' for n in range(100)), '"v":01']
+    sluice.write("in.jsonl", "".join(f'{{"d":{{{extra},"os":"s{n}"}}}}\n' for n, extra in enumerate(extras)))
+    read = {"path": "in.jsonl", "columns": {"d": "struct(os text)"}}
+    dataset = {"read": read, "steps": [{"derive": {"os": "d.os"}}, {"select": ["os"]}], "write": "out.csv"}
+    summary = sluice.run({"datasets": {"rows": dataset}, "rejects": {"write": "bad.jsonl", "max": 1}})
+    assert sluice.read("out.csv").split() == ["os", *(f"s{n}" for n in range(len(extras) - 1))]
+    assert summary["rejected"] == 1

@@ -1,6 +1,7 @@
 #include "common/connector/json/parser.h"
 
 #include <cstring>
+#include <list>
 #include <unordered_map>
 #include <vector>
 
@@ -63,6 +64,19 @@ struct Parser::Member {
     }
   }
 
+  // One that the table lacks and does not want. Its slot is its object's, which is always taken.
+  Member(const Member& object, std::string_view key)
+      : slot(object.slot), node(nullptr), depth(object.depth + 1), unwanted_key(key) {}
+
+  // Null for a new key, unless it is unwanted and there is room to remember it.
+  Member* Find(std::string_view key) {
+    constexpr size_t kMostUnwanted = 64;
+    if (const auto found = by_key.find(key); found != by_key.end()) return found->second;
+    if (!node->ignores_new_keys || unwanted.size() == kMostUnwanted) return nullptr;
+    Member& added = unwanted.emplace_back(*this, key);
+    return by_key[added.unwanted_key] = &added;
+  }
+
   Gap after;  // What followed its value last time.
   uint32_t slot;
   bool is_object = false;
@@ -71,6 +85,8 @@ struct Parser::Member {
   int depth;
   Gap opening;  // Of an object: what followed its brace last time.
   std::vector<Member> children;
+  std::list<Member> unwanted;
+  std::string unwanted_key;
   std::unordered_map<std::string_view, Member*> by_key;
 };
 
@@ -240,9 +256,8 @@ const char* Parser::ParseGap(const char* at, Member& object, Gap& gap) {
     if ((at = ParseKey(needs_comma ? SkipSpaces(at + 1) : at, key)) == nullptr) return nullptr;
     Arena arena;
     if (key.find('\\') != std::string_view::npos) key = record::Unescape(key, arena);
-    if (const auto found = object.by_key.find(key); found != object.by_key.end()) {
-      gap.next = found->second;
-    } else {
+    gap.next = object.Find(key);
+    if (gap.next == nullptr) {
       found_new_key_ |= !object.node->ignores_new_keys;
       is_plain = false;
       if ((at = Skip(at, object.depth + 1)) == nullptr) return nullptr;
@@ -263,9 +278,15 @@ const char* Parser::ParseObject(const char* at, Member& object, Slot* row) {
     }
     Member* const member = gap->next;
     if (member == nullptr) return at;
-    if (HWY_UNLIKELY(row[member->slot].kind() != ValueKind::kAbsent)) FlawRepeatedKey(*member);
-    if ((at = ParseValue(at, *member, row)) == nullptr) return nullptr;
     gap = &member->after;
+    if (HWY_UNLIKELY(row[member->slot].kind() != ValueKind::kAbsent)) {
+      if (member->node == nullptr) {
+        if ((at = Skip(SkipSpaces(at), member->depth)) == nullptr) return nullptr;
+        continue;
+      }
+      FlawRepeatedKey(*member);
+    }
+    if ((at = ParseValue(at, *member, row)) == nullptr) return nullptr;
   }
 }
 

@@ -1,4 +1,6 @@
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include "cli/commands.h"
 
@@ -18,7 +20,7 @@ int main(int argc, char** argv) {
   // A closed socket or a file size limit must come back as an error from the call, not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  return sluice::RunCommandLine(argc, argv, [](const sluice::Command& program) {
+  const int status = sluice::RunCommandLine(argc, argv, [](const sluice::Command& program) {
     sluice::AddRunCommand(program);
     sluice::AddCheckCommand(program);
     sluice::AddExplainCommand(program);
@@ -44,4 +46,10 @@ int main(int argc, char** argv) {
     sluice::AddCompletionCommand(program);
     sluice::AddSchemaCommand(program);
   });
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // The libraries' static objects take a millisecond or two to destroy, and only free memory.
+  std::fflush(nullptr);
+  std::quick_exit(status);
+#endif
+  return status;
 }

@@ -88,7 +88,8 @@ void Samples::Read(NodeId read) {
     builders.emplace_back(request.columns.back().column.type);
   }
   // A source without a fingerprint is a server, which should not be asked twice.
-  if (source.Fingerprint().empty()) return;
+  if (source.Fingerprint().empty() || TryBorrow(read, request)) return;
+  reads_.push_back(read);
   const bool is_small = source.bytes() < kSmallBytes && source.rows() < kSmallRows;
   std::vector<std::future<std::vector<Batch>>> samples;
   for (const double place : std::span(kPlaces, is_small ? 1 : std::size(kPlaces))) {
@@ -111,6 +112,20 @@ void Samples::Read(NodeId read) {
   for (size_t i = 0; i < builders.size(); ++i) {
     if (builders[i].size() > 0) columns_[request.columns[i].column.id] = {read, builders[i].Finish()};
   }
+}
+
+// A query may scan one file several times.
+bool Samples::TryBorrow(NodeId read, const ScanRequest& request) {
+  const Source& source = *AsRead(*workflow_.nodes[read].activity)->source;
+  for (const NodeId earlier : reads_) {
+    const ReadSpec& other = *AsRead(*workflow_.nodes[earlier].activity);
+    const auto has = [&](const ScanColumn& wanted) { return columns_[other.fields[wanted.field]].has_value(); };
+    if (other.source.get() != &source || !std::ranges::all_of(request.columns, has)) continue;
+    for (const ScanColumn& wanted : request.columns)
+      columns_[wanted.column.id] = {read, columns_[other.fields[wanted.field]]->values};
+    return true;
+  }
+  return false;
 }
 
 const Samples::Sampled* Samples::ValuesOf(ColumnId column) {
@@ -162,6 +177,12 @@ std::optional<double> Samples::Selectivity(const ExprPtr& condition) {
 }
 
 double Samples::Distinct(ColumnId column) {
+  const auto [known, is_new] = distinct_.try_emplace(column);
+  if (is_new) known->second = CountDistinct(column);
+  return known->second;
+}
+
+double Samples::CountDistinct(ColumnId column) {
   const Sampled* sampled = ValuesOf(column);
   if (sampled == nullptr) return 0;
   const size_t rows = sampled->values.size;

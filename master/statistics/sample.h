@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/activity/workflow.h"
+#include "common/connector/source.h"
 
 namespace sluice {
 
@@ -30,11 +31,15 @@ class Samples {
   const Sampled* ValuesOf(ColumnId column);
   std::optional<Sampled> Evaluate(const ExprPtr& expr);
   void Read(NodeId read);
+  bool TryBorrow(NodeId read, const ScanRequest& request);
+  double CountDistinct(ColumnId column);
 
   const Workflow& workflow_;
   std::map<ColumnId, NodeId> makers_;
   ColumnSet of_interest_;
   std::map<ColumnId, std::optional<Sampled>> columns_;
+  std::map<ColumnId, double> distinct_;
+  std::vector<NodeId> reads_;  // That have been sampled.
 };
 
 }  // namespace sluice

@@ -34,6 +34,7 @@ SET spark.sql.files.ignoreMissingFiles = false;
 SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS;
 SET spark.sql.parquet.datetimeRebaseModeInRead = CORRECTED;
 SET spark.sql.parquet.datetimeRebaseModeInWrite = CORRECTED;
+SET spark.sql.optimizer.canChangeCachedPlanOutputPartitioning = true;
 SET spark.sql.constraintPropagation.enabled = false;
 SET spark.sql.optimizer.excludedRules = org.apache.spark.sql.catalyst.optimizer.PushDownPredicates;
 )";

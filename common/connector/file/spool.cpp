@@ -189,7 +189,7 @@ class ChainedSpool : public Spool {
   bool TrySetAside(Lock& lock);
 
   void Forget(EntryPtr entry);
-  void Release(size_t chunks) { held_->Resize(held_->bytes() - static_cast<int64_t>(chunks * kChunkBytes)); }
+  void Release(size_t chunks);
 
   const std::string folder_;
   const std::string header_;
@@ -207,7 +207,8 @@ class ChainedSpool : public Spool {
   std::list<EntryPtr> entries_;
   EntryPtr head_;  // The entry that is being added to the spool file.
   std::optional<SpoolFile> file_;
-  std::optional<Reservation> held_;
+  int64_t held_bytes_ = 0;
+  std::optional<Reservation> held_;  // Only while an attempt is open, since the budget may end with the last.
   int64_t held_limit_bytes_ = 0;
   std::string fault_;
   bool busy_ = false;  // Whether the background thread has work, or is yet to look for some.
@@ -282,10 +283,10 @@ ChainedSpool::EntryPtr ChainedSpool::Enter(uint64_t id, Place place, MemoryBudge
   if (!file_ && chain_ != Chain::kEnded) TakeSpoolFile(place);
   if (chain_ != Chain::kEnded && !std::exchange(is_running_, true)) {
     if (thread_.joinable()) thread_.join();
-    held_.emplace(memory);
-    held_limit_bytes_ = std::min(kMaxHeldBytes, memory.limit_bytes() / 4);
     thread_ = std::thread([this] { Run(); });
   }
+  if (open_.empty()) held_.emplace(memory).Resize(held_bytes_);
+  held_limit_bytes_ = std::min(kMaxHeldBytes, memory.limit_bytes() / 4);
   open_.insert(place);
   busy_ = true;
   changed_.notify_all();
@@ -313,12 +314,13 @@ bool ChainedSpool::TryHold(const EntryPtr& entry, Buffer chunk, std::deque<Buffe
   bool has_room = false;
   // Waiting for the disk is cheaper than writing the bytes twice, but waiting for another attempt is not.
   changed_.wait(lock, [&] {
-    const int64_t wanted = held_->bytes() + static_cast<int64_t>(kChunkBytes);
+    const int64_t wanted = held_bytes_ + static_cast<int64_t>(kChunkBytes);
     has_room = wanted <= held_limit_bytes_ && held_->TryResize(wanted);
     if (!has_room && !busy_ && entry == head_) {
       held_->Resize(wanted);
       has_room = true;
     }
+    if (has_room) held_bytes_ = wanted;
     return has_room || !busy_;
   });
   if (!fault_.empty()) Throw(ErrorKind::kTransient, "{}", fault_);
@@ -337,6 +339,7 @@ bool ChainedSpool::TryHold(const EntryPtr& entry, Buffer chunk, std::deque<Buffe
 void ChainedSpool::Leave(Place place, const EntryPtr& entry, std::optional<int64_t> end_unit) {
   Lock lock(mutex_);
   open_.erase(open_.find(place));
+  if (open_.empty()) held_.reset();
   if (entry) entry->end_unit = end_unit;
   if (entry && !end_unit) Forget(entry);
   if (!end_unit) chain_ = Chain::kEnded;
@@ -345,6 +348,11 @@ void ChainedSpool::Leave(Place place, const EntryPtr& entry, std::optional<int64
   // Assemble waits for whoever has the spool file, so there the attempt need not.
   changed_.wait(lock, [&] { return file_ || !open_.empty() || entries_.empty(); });
   if (entry && end_unit && !fault_.empty()) Throw(ErrorKind::kTransient, "{}", fault_);
+}
+
+void ChainedSpool::Release(size_t chunks) {
+  held_bytes_ -= static_cast<int64_t>(chunks * kChunkBytes);
+  if (held_) held_->Resize(held_bytes_);
 }
 
 void ChainedSpool::Forget(EntryPtr entry) {
@@ -367,7 +375,6 @@ void ChainedSpool::Run() {
   }
   if (file_) spool_size_ = file_->size();
   file_.reset();
-  held_.reset();
   is_running_ = false;
 }
 

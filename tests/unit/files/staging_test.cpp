@@ -125,6 +125,8 @@ TEST_F(StagingTest, AnyInterleavingGivesTheWinnersInOrder) {
       rows[chosen->unit] = chosen->rows;
       if (fate < 2) pending.push_back(chosen->unit);
       running.erase(chosen);
+      // The budget may end with the last writer, while its bytes are still on their way.
+      ASSERT_TRUE(!running.empty() || memory.used_bytes() == 0) << "seed " << seed;
     }
     std::string expected = "key,line\n";
     for (const std::string& some : rows) expected += some;

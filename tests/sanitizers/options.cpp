@@ -23,10 +23,15 @@ const char* __tsan_default_suppressions() {
          // The last holder of an IPC reader may be Arrow's own I/O thread. Its locks must stay visible.
          "race:libarrow.so\n"
          // Each frees what another thread has used, after a reference count of its own: a version of the store, an
-         // exception's message, and a listing of S3.
+         // exception and its message, and a listing of S3.
          "race:rocksdb::Version::Unref\n"
+         "race:exception_ptr::_M_release\n"
          "race:cow_string.h\n"
-         "race:libaws-cpp-sdk-s3.so\n";
+         "race:libaws-cpp-sdk-s3.so\n"
+         // OpenSSL reads its table of algorithms without a lock.
+         "race:ossl_ht_get\n"
+         // That test's children exit with copies of threads that only their parent can join.
+         "thread:CommitTest::StageAndAssemble\n";
 }
 
 }  // extern "C"
